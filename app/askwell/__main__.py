@@ -1,0 +1,3 @@
+from askwell.cli import main
+
+main()

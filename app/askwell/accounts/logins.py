@@ -1,0 +1,102 @@
+"""Passwords, signing in, and the limit on guessing."""
+
+from datetime import timedelta
+
+from pwdlib import PasswordHash
+from sqlalchemy import delete
+from sqlalchemy.orm import Session
+
+from askwell.accounts import credentials, service
+from askwell.accounts.tables import Credential, LoginAttempt, Purpose, User
+from askwell.db import count, now, writing
+from askwell.errors import AskwellError, Invalid, TooManyAttempts
+from askwell.text import fold
+
+MIN_PASSWORD_LENGTH = 8
+WINDOW_MINUTES = 10
+ATTEMPTS_FOR_A_NAME = 10
+ATTEMPTS_FROM_AN_ADDRESS = 50
+
+_HASHER = PasswordHash.recommended()
+
+
+class DeadLink(AskwellError):
+    status = 410
+
+    def __init__(self) -> None:
+        super().__init__("dead_link", "This link has been used or has expired. Ask an admin for a new one.")
+
+
+def _hashed(password: str) -> str:
+    if not MIN_PASSWORD_LENGTH <= len(password) <= 1000:
+        raise Invalid("invalid_password", f"A password has {MIN_PASSWORD_LENGTH} to 1,000 characters.")
+    return _HASHER.hash(password)
+
+
+def _forget_attempts(db: Session, username: str) -> None:
+    db.execute(delete(LoginAttempt).where(LoginAttempt.name_digest == credentials.digest(fold(username))))
+
+
+def _count_attempt(db: Session, *, username: str, address: str) -> None:
+    """Before the password is checked, so that parallel guesses count too."""
+    name = credentials.digest(fold(username))  # people do type their password into this field
+    with writing(db):
+        db.execute(delete(LoginAttempt).where(LoginAttempt.created_at < now() - timedelta(minutes=WINDOW_MINUTES)))
+        if (
+            count(db, LoginAttempt, LoginAttempt.name_digest == name) >= ATTEMPTS_FOR_A_NAME
+            or count(db, LoginAttempt, LoginAttempt.address == address) >= ATTEMPTS_FROM_AN_ADDRESS
+        ):
+            raise TooManyAttempts("too_many_attempts", f"Too many wrong attempts. Wait {WINDOW_MINUTES} minutes.")
+        db.add(LoginAttempt(name_digest=name, address=address))
+
+
+def _verified(db: Session, *, username: str, password: str, address: str) -> User:
+    _count_attempt(db, username=username, address=address)
+    user = service.find_user(db, username)
+    if user is None or not user.active or user.password_hash is None:
+        _HASHER.hash(password)  # takes as long as a check, so the time does not tell which names exist
+    elif _HASHER.verify(password, user.password_hash):
+        return user
+    raise Invalid("wrong_password", "The user name or the password is wrong.")
+
+
+def _new_login(db: Session, user: User) -> str:
+    _forget_attempts(db, user.username)
+    return credentials.issue(db, Purpose.LOGIN, user_id=user.id)[1]
+
+
+def _set_password(db: Session, user: User, password_hash: str) -> str:
+    """Ends the person's other logins, and gives a new one."""
+    user.password_hash = password_hash
+    credentials.revoke_all(db, Purpose.LOGIN, Purpose.LINK, user_id=user.id)
+    return _new_login(db, user)
+
+
+def sign_in(db: Session, *, username: str, password: str, address: str) -> str:
+    user = _verified(db, username=username, password=password, address=address)
+    with writing(db):
+        return _new_login(db, user)
+
+
+def change_password(db: Session, *, user: User, current: str, new: str, address: str) -> str:
+    _verified(db, username=user.username, password=current, address=address)
+    password_hash = _hashed(new)
+    with writing(db):
+        return _set_password(db, user, password_hash)
+
+
+def open_link(db: Session, secret: str) -> Credential:
+    link = credentials.find(db, secret, Purpose.LINK, Purpose.SETUP)
+    if link is None or (link.purpose == Purpose.SETUP and service.has_admin(db)):
+        raise DeadLink
+    return link
+
+
+def use_link(db: Session, *, secret: str, username: str, password: str) -> str:
+    """Sets the password, of a new admin if the link belongs to nobody, and gives a login."""
+    user = open_link(db, secret).user
+    password_hash = _hashed(password)
+    with writing(db):
+        if not credentials.revoke(db, secret):
+            raise DeadLink
+        return _set_password(db, user or service.add_user(db, username=username, admin=True), password_hash)

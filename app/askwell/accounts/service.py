@@ -1,0 +1,77 @@
+"""People, and the links that let them in."""
+
+from sqlalchemy import select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from askwell.accounts import credentials
+from askwell.accounts.tables import Purpose, User
+from askwell.db import exists, writing
+from askwell.errors import Conflict, Invalid, NotFound
+from askwell.text import fold, printable
+
+
+def find_user(db: Session, username: str) -> User | None:
+    return db.scalar(select(User).where(User.folded == fold(printable(username))))
+
+
+def user_named(db: Session, username: str) -> User:
+    if user := find_user(db, username):
+        return user
+    raise NotFound(f"account as {username!r}")
+
+
+def get_user(db: Session, user_id: int) -> User:
+    if user := db.get(User, user_id):
+        return user
+    raise NotFound("account")
+
+
+def add_user(db: Session, *, username: str, admin: bool) -> User:
+    username = username.strip()
+    if not 1 <= len(username) <= 100 or not username.isprintable():
+        raise Invalid("invalid_username", "A user name has 1 to 100 printable characters.")
+    user = User(username=username, folded=fold(username), admin=admin)
+    with writing(db):
+        db.add(user)
+        try:
+            db.flush()
+        except IntegrityError:
+            raise Conflict("username_taken", f"There is already an account named {username!r}.") from None
+    return user
+
+
+def change_user(db: Session, *, user: User, admin: bool | None = None, active: bool | None = None) -> None:
+    with writing(db):
+        admins = db.scalars(select(User).where(User.admin, User.active).order_by(User.id).with_for_update()).all()
+        if admins == [user] and False in (admin, active):
+            raise Conflict("last_admin", "This is the only admin. Make someone else an admin first.")
+        user.admin = user.admin if admin is None else admin
+        user.active = user.active if active is None else active
+        if not user.active:
+            credentials.revoke_all(db, *Purpose, user_id=user.id)
+
+
+def _new_link(db: Session, purpose: Purpose, *, user_id: int | None, base: str) -> str:
+    with writing(db):
+        credentials.revoke_all(db, purpose, user_id=user_id)
+        return f"{base}/welcome/{credentials.issue(db, purpose, user_id=user_id)[1]}"
+
+
+def password_link(db: Session, *, user: User, base: str) -> str:
+    """An invitation or a reset. It replaces the person's earlier link."""
+    require_active(user)
+    return _new_link(db, Purpose.LINK, user_id=user.id, base=base)
+
+
+def require_active(user: User) -> None:
+    if not user.active:
+        raise Conflict("deactivated", f"The account {user.username!r} is deactivated.")
+
+
+def has_admin(db: Session) -> bool:
+    return exists(db, User.admin.is_(True))
+
+
+def first_admin_link(db: Session, *, base: str) -> str | None:
+    return None if has_admin(db) else _new_link(db, Purpose.SETUP, user_id=None, base=base)

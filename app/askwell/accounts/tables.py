@@ -1,0 +1,55 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from askwell.db import NEVER_REUSE_IDS, Base, Created, Id
+
+
+class User(Base):
+    __tablename__ = "users"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    username: Mapped[str]
+    folded: Mapped[str] = mapped_column(unique=True)
+    password_hash: Mapped[str | None]
+    admin: Mapped[bool]
+    active: Mapped[bool] = mapped_column(default=True)
+    created_at: Mapped[Created]
+
+
+class Purpose(StrEnum):
+    LOGIN = "login"
+    API = "api"
+    LINK = "link"  # sets its user's password, once
+    SETUP = "setup"  # creates the first admin, once
+
+
+class Credential(Base):
+    """A secret that someone holds. Only its hash is stored."""
+
+    __tablename__ = "credentials"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    purpose: Mapped[Purpose]
+    digest: Mapped[str] = mapped_column(unique=True)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
+    name: Mapped[str]
+    created_at: Mapped[Created]
+    expires_at: Mapped[datetime | None]
+
+    user: Mapped[User | None] = relationship(lazy="joined")
+
+
+class LoginAttempt(Base):
+    """A recent attempt that has not succeeded. In the database, so that all web processes share the limit."""
+
+    __tablename__ = "login_attempts"
+
+    id: Mapped[Id]
+    name_digest: Mapped[str] = mapped_column(index=True)
+    address: Mapped[str] = mapped_column(index=True)
+    created_at: Mapped[Created]

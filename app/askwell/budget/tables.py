@@ -1,0 +1,30 @@
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from askwell.db import NEVER_REUSE_IDS, Base, Created, Id
+
+
+class EntryKind(StrEnum):
+    BUDGET = "budget"  # changes the total; every other kind is a charge
+    LABEL = "label"
+    REJECTION = "rejection"
+    OVERLAP = "overlap"
+    SEED = "seed"
+
+
+class LedgerEntry(Base):
+    """Only ever appended."""
+
+    __tablename__ = "ledger"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    kind: Mapped[EntryKind]
+    amount: Mapped[int]
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    task_id: Mapped[int | None] = mapped_column(ForeignKey("tasks.id"), unique=True)  # so no task is charged twice
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"), unique=True)
+    created_at: Mapped[Created]

@@ -1,0 +1,189 @@
+"""The `askwell` command. Results go to standard output, everything else to standard error."""
+
+import io
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
+
+import askwell.tables  # noqa: F401
+from askwell import migrate as schema
+from askwell import processes
+from askwell.accounts import credentials
+from askwell.accounts import service as accounts
+from askwell.accounts.tables import Purpose
+from askwell.db import Database
+from askwell.demo import add_demo
+from askwell.errors import AskwellError, invalid_fields
+from askwell.exports import service as exports
+from askwell.formats.reading import Options, read_file
+from askwell.formats.terminal import print_preview, print_records
+from askwell.monitoring.tables import Lane
+from askwell.projects.service import find_project
+from askwell.settings import Settings
+
+app = typer.Typer(
+    help="A labelled dataset and a classifier for the fewest human answers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+user_app = typer.Typer(help="Accounts and their tokens.", no_args_is_help=True)
+app.add_typer(user_app, name="user")
+
+Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
+Port = Annotated[int, typer.Option(min=0, max=65535)]
+
+
+def _settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        named = [{"loc": [f"ASKWELL_{problem['loc'][0]}".upper()], "msg": problem["msg"]} for problem in error.errors()]
+        raise invalid_fields(named) from None
+
+
+@contextmanager
+def _session() -> Iterator[Session]:
+    with schema.open_database(_settings()).session() as db:
+        yield db
+
+
+def _announce(settings: Settings, database: Database) -> None:
+    print(f"Askwell keeps its data in {settings.data_dir}")
+    print(f"Askwell is at {settings.link_base}")
+    with database.session() as db:
+        if link := accounts.first_admin_link(db, base=settings.link_base):
+            print(f"\nOpen this link to create the first admin. It works once:\n\n    {link}\n")
+    sys.stdout.flush()
+
+
+@app.command()
+def up(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    demo: Annotated[bool, typer.Option("--demo", help="Add a project that is ready to label.")] = False,
+) -> None:
+    """Migrate, then run the server and the workers until Ctrl-C."""
+    settings = _settings()
+    database = schema.migrate(settings)
+    listener = processes.listen(settings, host, port)
+    if demo:
+        with database.session() as db:
+            add_demo(db, settings)
+    with processes.workers():
+        _announce(settings, database)
+        processes.serve(settings, database, listener)
+
+
+@app.command()
+def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Run the server alone."""
+    settings = _settings()
+    database = schema.open_database(settings)
+    listener = processes.listen(settings, host, port)
+    _announce(settings, database)
+    processes.serve(settings, database, listener)
+
+
+@app.command()
+def worker(
+    lane: Annotated[list[Lane] | None, typer.Option(help="Serve only these lanes, in this one process.")] = None,
+    parent: Annotated[int | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Run the workers alone."""
+    settings = _settings()
+    database = schema.open_database(settings)
+    stop = processes.stop_signal()
+    if not lane:
+        with processes.workers():
+            stop.wait()
+        return
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ[variable] = str(settings.threads)  # read when NumPy, torch and tokenizers load
+    from askwell_worker.main import run_worker
+
+    run_worker(settings, database, lanes=sorted(set(lane)), stop=stop, parent=parent)
+
+
+@app.command()
+def migrate() -> None:
+    """Create the database, or bring it up to this release."""
+    schema.migrate(_settings())
+    print("The database is up to date.", file=sys.stderr)
+
+
+@user_app.command("add")
+def add_user(name: str, admin: Annotated[bool, typer.Option("--admin")] = False) -> None:
+    """Create an account, and print a single-use link to set its password."""
+    with _session() as db:
+        user = accounts.add_user(db, username=name, admin=admin)
+        print(accounts.password_link(db, user=user, base=_settings().link_base))
+
+
+@user_app.command("reset")
+def reset_user(name: str) -> None:
+    """Print a single-use link to set a new password."""
+    with _session() as db:
+        print(accounts.password_link(db, user=accounts.user_named(db, name), base=_settings().link_base))
+
+
+@user_app.command("token")
+def user_token(name: str) -> None:
+    """Print a new API token."""
+    with _session() as db:
+        user = accounts.user_named(db, name)
+        accounts.require_active(user)
+        print(credentials.issue(db, Purpose.API, user_id=user.id, name="From the command line")[1])
+
+
+@app.command()
+def preview(
+    file: Path,
+    text_column: Annotated[
+        list[str] | None, typer.Option(help="A name, or a position from 1. Several are joined.")
+    ] = None,
+    label_column: Annotated[str | None, typer.Option(help="A name, or a position from 1.")] = None,
+    encoding: str | None = None,
+    header: Annotated[bool | None, typer.Option(help="Whether a row names the columns.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every record, one a line.")] = False,
+) -> None:
+    """Show how a file will be read."""
+    reading = read_file(file, name=file.name, options=Options(tuple(text_column or ()), label_column, encoding, header))
+    (print_records if as_json else print_preview)(reading)
+
+
+@app.command()
+def export(
+    project: Annotated[str, typer.Argument(help="Its id or its name.")],
+    output: Annotated[Path, typer.Option(help="A file, or - for standard output.")],
+    format: exports.Format = exports.Format.JSONL,
+) -> None:
+    """Write a project's labelled items, or its audit log."""
+    database = schema.open_database(_settings())
+    with database.session() as db:
+        project_id = find_project(db, project).id
+    with nullcontext(sys.stdout.buffer) if str(output) == "-" else output.open("wb") as file:
+        file.writelines(exports.export(database, project_id=project_id, format=format))
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="askwell")
+    except AskwellError as error:
+        sys.exit(f"Error: {error.detail}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+    except DBAPIError as error:
+        sys.exit(f"Error: the database says: {error.orig}")

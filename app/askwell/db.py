@@ -1,0 +1,123 @@
+"""Connections, transactions, and the column types that all tables share."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated, Any, ClassVar
+
+import sqlalchemy as sa
+from sqlalchemy.orm import DeclarativeBase, Session, mapped_column
+
+CONNECTIONS = 24
+MAX_ID = 2**63 - 1
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcDateTime(sa.TypeDecorator[datetime]):
+    """SQLite drops the time zone, and PostgreSQL answers in the server's."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+Id = Annotated[int, mapped_column(primary_key=True)]
+Created = Annotated[datetime, mapped_column(default=now)]
+Counter = Annotated[int, mapped_column(default=0)]
+
+# Files and scripts refer to ids, so SQLite must not use a deleted row's id again.
+NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+
+
+class Base(DeclarativeBase):
+    metadata = sa.MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "ck": "ck_%(table_name)s_%(constraint_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        int: sa.BigInteger().with_variant(sa.Integer(), "sqlite"),
+        str: sa.Text(),
+        datetime: UtcDateTime(),
+        dict[str, Any]: sa.JSON(none_as_null=True),
+        list[Any]: sa.JSON(none_as_null=True),
+        StrEnum: sa.Enum(StrEnum, native_enum=False, length=20, values_callable=lambda members: [*map(str, members)]),
+    }
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
+    return sa.Index(name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.sqlite = url.startswith("sqlite")
+        self.engine = sa.create_engine(url, pool_size=CONNECTIONS, pool_pre_ping=not self.sqlite, hide_parameters=True)
+        # SQLite's busy handler sleeps and is unfair, so this process's writers queue here instead.
+        self._writers = threading.Lock() if self.sqlite else nullcontext()
+        if self.sqlite:
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+            sa.event.listen(self.engine, "begin", _begin_sqlite)
+
+    def session(self) -> Session:
+        return Session(self.engine, expire_on_commit=False, info={"writers": self._writers})
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """A session whose reads all see one moment. SQLite's always do."""
+        with self.session() as db:
+            db.connection(execution_options={} if self.sqlite else {"isolation_level": "REPEATABLE READ"})
+            yield db
+
+
+def _configure_sqlite(connection: Any, _record: object) -> None:
+    connection.isolation_level = None  # _begin_sqlite starts transactions, not the driver
+    for pragma in ("busy_timeout = 60000", "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: sa.Connection) -> None:
+    # A reader that later writes fails at once if anyone wrote in between; IMMEDIATE waits its turn instead.
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writing") else "BEGIN")
+
+
+@contextmanager
+def writing(db: Session) -> Iterator[None]:
+    """One write transaction, committed on the way out. Rows read earlier are read again; a nested block joins in."""
+    if db.info.get("writing"):
+        yield
+        return
+    db.rollback()
+    db.expire_all()
+    with db.info["writers"]:
+        db.info["writing"] = True
+        try:
+            db.connection(execution_options={"writing": True})
+            yield
+            db.commit()
+        except BaseException:
+            db.rollback()
+            raise
+        finally:
+            db.info["writing"] = False
+
+
+def exists(db: Session, *conditions: sa.ColumnElement[bool]) -> bool:
+    return bool(db.scalar(sa.select(sa.exists().where(*conditions))))
+
+
+def count(db: Session, table: type[Base], *conditions: sa.ColumnElement[bool]) -> int:
+    return db.scalar(sa.select(sa.func.count()).select_from(table).where(*conditions)) or 0

@@ -1,0 +1,62 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Form, UploadFile
+from pydantic import AliasPath, BaseModel, Field
+
+from askwell.formats.reading import Options
+from askwell.items import service
+from askwell.items.tables import Import, ImportState, Use
+from askwell.text import Note
+from askwell.web.access import AdminProject, Me, ResearchImport, ResearchProject
+from askwell.web.context import AppSettings, Db
+from askwell.web.guard import MAX_UPLOAD_BYTES
+from askwell.web.paging import Page, Window, page_of
+
+router = APIRouter(tags=["imports"])
+
+
+class ProblemOut(BaseModel):
+    row: int = Field(description="As a spreadsheet counts: from 1, with the header.")
+    reason: str
+
+
+class ImportOut(BaseModel, from_attributes=True):
+    id: int
+    file: str = Field(validation_alias=AliasPath("upload", "name"))
+    use: Use
+    state: ImportState
+    progress: float
+    added: int
+    duplicates: int
+    problem_count: int
+    problems: list[ProblemOut] = Field(description="The first 1,000.")
+    error: str | None = Field(description="Why it failed. A failed import stores nothing.")
+
+
+@router.post("/projects/{project_id}/imports", status_code=202, max_body_size=MAX_UPLOAD_BYTES)
+def create_import(
+    project: AdminProject,
+    me: Me,
+    db: Db,
+    settings: AppSettings,
+    file: UploadFile,
+    use: Annotated[Use, Form()] = Use.POOL,
+    text_column: Annotated[list[Note] | None, Form(description="A name, or a position from 1.")] = None,
+    label_column: Annotated[Note | None, Form()] = None,
+    encoding: Annotated[Note | None, Form()] = None,
+    header: Annotated[bool | None, Form(description="Whether a row names the columns.")] = None,
+) -> ImportOut:
+    upload = service.store_upload(db, settings, name=file.filename or "", content=file.file)
+    options = Options(tuple(filter(None, text_column or ())), label_column, encoding, header)
+    draft = service.draft_import(settings, upload=upload, use=use, options=options, user_id=me.id)
+    return ImportOut.model_validate(service.start_import(db, project_id=project.id, draft=draft))
+
+
+@router.get("/projects/{project_id}/imports")
+def list_imports(project: ResearchProject, window: Window, db: Db) -> Page[ImportOut]:
+    return page_of(db, service.project_imports(project.id), Import.id, window, ImportOut.model_validate)
+
+
+@router.get("/imports/{import_id}")
+def get_import(run: ResearchImport) -> ImportOut:
+    return ImportOut.model_validate(run)

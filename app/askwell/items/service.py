@@ -1,0 +1,75 @@
+"""Keeping an uploaded file, and asking the worker to import it."""
+
+import shutil
+import uuid
+from dataclasses import asdict, replace
+from datetime import timedelta
+from os import fsync
+from typing import BinaryIO
+
+from sqlalchemy import Select, delete, select
+from sqlalchemy.orm import Session, joinedload
+
+from askwell.db import exists, now, writing
+from askwell.errors import Invalid
+from askwell.formats.reading import Options, Reading, read_file
+from askwell.items.tables import Import, ImportState, Item, Upload, Use
+from askwell.monitoring import jobs
+from askwell.monitoring.tables import JobKind
+from askwell.settings import Settings
+from askwell.text import printable
+
+
+def store_upload(db: Session, settings: Settings, *, name: str, content: BinaryIO) -> Upload:
+    upload = Upload(name=printable(name)[-200:], stored_as=uuid.uuid4().hex)
+    settings.uploads_dir.mkdir(exist_ok=True)
+    with (settings.uploads_dir / upload.stored_as).open("wb") as stored:
+        shutil.copyfileobj(content, stored)
+        stored.flush()
+        fsync(stored.fileno())
+    abandoned = (Upload.created_at < now() - timedelta(days=1)) & Upload.id.not_in(select(Import.upload_id))
+    with writing(db):
+        db.add(upload)
+        forgotten = db.scalars(delete(Upload).where(abandoned).returning(Upload.stored_as)).all()
+    for stored_as in forgotten:
+        (settings.uploads_dir / stored_as).unlink(missing_ok=True)
+    return upload
+
+
+def get_upload(db: Session, upload_id: int | None) -> Upload:
+    if upload_id and (upload := db.get(Upload, upload_id)):
+        return upload
+    raise Invalid("no_file", "Choose a file.")
+
+
+def read_upload(settings: Settings, upload: Upload, options: Options) -> Reading:
+    return read_file(settings.uploads_dir / upload.stored_as, name=upload.name, options=options)
+
+
+def draft_import(settings: Settings, *, upload: Upload, use: Use, options: Options, user_id: int | None) -> Import:
+    """Refuses at once a file that cannot be imported. It reads the file, so no write may be open."""
+    reading = read_upload(settings, upload, options)
+    reading.require_text()
+    if use != Use.POOL:
+        reading.require_labels()
+    options = replace(options, encoding=reading.file.encoding)
+    return Import(upload_id=upload.id, user_id=user_id, use=use, options=asdict(options), columns=reading.sheet.columns)
+
+
+def start_import(db: Session, *, project_id: int, draft: Import) -> Import:
+    with writing(db):
+        draft.project_id = project_id
+        db.add(draft)
+        db.flush()
+        jobs.request(db, project_id=project_id, kind=JobKind.IMPORT, params={"import_id": draft.id})
+    return draft
+
+
+def project_imports(project_id: int) -> Select[Import]:
+    return select(Import).where(Import.project_id == project_id).options(joinedload(Import.upload)).order_by(Import.id)
+
+
+def has_corpus(db: Session, project_id: int) -> bool:
+    """Whether there is imported text to ask about or to write from. Test items are neither."""
+    done = select(Import.id).where(Import.project_id == project_id, Import.state == ImportState.DONE)
+    return exists(db, Item.import_id.in_(done), Item.use.in_([Use.POOL, Use.SEED]))

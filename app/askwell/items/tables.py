@@ -1,0 +1,102 @@
+import hashlib
+import random
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ColumnElement, ForeignKey, Index, UniqueConstraint, exists
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
+
+
+class Origin(StrEnum):
+    IMPORTED = "imported"
+    GENERATED = "generated"
+
+
+class Use(StrEnum):
+    POOL = "pool"
+    SEED = "seed"
+    TEST = "test"
+
+
+class ImportState(StrEnum):
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Upload(Base):
+    __tablename__ = "uploads"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    name: Mapped[str]  # as the user called it; never part of a path
+    stored_as: Mapped[str]
+    created_at: Mapped[Created]
+
+
+class Import(Base):
+    __tablename__ = "imports"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    upload_id: Mapped[int] = mapped_column(ForeignKey("uploads.id"))
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    use: Mapped[Use]
+    options: Mapped[dict[str, Any]]  # formats.reading.Options
+    columns: Mapped[list[Any]]
+    state: Mapped[ImportState] = mapped_column(default=ImportState.RUNNING)
+    progress: Mapped[float] = mapped_column(default=0.0)
+    added: Mapped[Counter]
+    duplicates: Mapped[Counter]
+    problem_count: Mapped[Counter]
+    problems: Mapped[list[Any]] = mapped_column(default=list)  # the first ones, as {"row", "reason"}
+    error: Mapped[str | None]
+    created_at: Mapped[Created]
+
+    upload: Mapped[Upload] = relationship()
+
+
+class Item(Base):
+    """An imported item is invisible until its import is done."""
+
+    __tablename__ = "items"
+    __table_args__ = (
+        UniqueConstraint("project_id", "digest"),
+        Index("ix_items_next_unasked", "import_id", "use", "queued", "shuffle"),
+        Index(None, "project_id", "label_id"),
+        NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
+    origin: Mapped[Origin]
+    use: Mapped[Use]
+    text: Mapped[str]
+    digest: Mapped[bytes]
+    # One random order serves embedding and fallback, so the first items asked are the first ones embedded.
+    shuffle: Mapped[int] = mapped_column(default=lambda: random.getrandbits(62))
+    queued: Mapped[bool] = mapped_column(default=False)  # it has a query
+    label_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))  # the answers' for pool, else the file's
+
+
+def published() -> ColumnElement[bool]:
+    """Items that no unfinished import hides."""
+    return ~exists().where(Import.id == Item.import_id, Import.state != ImportState.DONE).correlate(Item)
+
+
+def text_digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+class SourceRow(Base):
+    __tablename__ = "source_rows"
+
+    import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), primary_key=True)
+    row: Mapped[int] = mapped_column(primary_key=True)
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), index=True)
+    cells: Mapped[dict[str, Any]]
+    label_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))  # never set by a pool import

@@ -1,0 +1,31 @@
+"""What a person has answered or skipped, and may look at again."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, select, tuple_
+from sqlalchemy.orm import Session, joinedload
+
+from askwell.db import exists
+from askwell.items.tables import Origin
+from askwell.labelling import queue
+from askwell.labelling.tables import Query, Task, TaskState
+from askwell.projects.tables import Project
+
+
+def _past(project: Project) -> ColumnElement[bool]:
+    past = (Task.project_id == project.id) & Task.state.not_in([TaskState.LEASED, TaskState.EXPIRED])
+    # A project can become generated-only after real items were answered.
+    return past & Task.query.has(queue.has_origin(Origin.GENERATED)) if project.generated_only else past
+
+
+def may_revisit(db: Session, task: Task) -> bool:
+    return exists(db, Task.id == task.id, _past(db.get_one(Project, task.project_id)))
+
+
+def past_tasks(db: Session, *, project: Project, user_id: int, before: Task | None, limit: int) -> Sequence[Task]:
+    """Newest first."""
+    past = select(Task).where(_past(project), Task.user_id == user_id)
+    if before:
+        past = past.where(tuple_(Task.leased_at, Task.id) < (before.leased_at, before.id))
+    whole = past.options(joinedload(Task.answer), joinedload(Task.query).joinedload(Query.item))
+    return db.scalars(whole.order_by(Task.leased_at.desc(), Task.id.desc()).limit(limit)).all()

@@ -1,0 +1,94 @@
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from sqlalchemy.orm import Session
+
+from askwell.budget.service import locked
+from askwell.db import MAX_ID
+from askwell.errors import Conflict, Invalid, NotFound
+from askwell.labelling import history
+from askwell.labelling.answers import AnswerIn, record_answer
+from askwell.labelling.reasons import NoTask
+from askwell.labelling.slots import current_budget
+from askwell.labelling.tables import Task, TaskState
+from askwell.labelling.tasks import next_task, skip_task
+from askwell.projects.service import role_of, shows_generated
+from askwell.projects.tables import Project
+from askwell.web.access import Me, MemberProject, OwnTask, task_owner
+from askwell.web.context import Db
+from askwell.web.rendering import render
+
+router = APIRouter()
+OptionalId = Annotated[int | None, Query(ge=1, le=MAX_ID)]
+HISTORY_PAGE = 50
+
+
+def _panel(request: Request, db: Session, project_id: int, shown: Task | NoTask, notice: str | None = None) -> Response:
+    project, me = db.get_one(Project, project_id), request.state.user
+    request.state.role = role_of(db, project_id=project_id, user=me)
+    task = shown if isinstance(shown, Task) else None
+    past = task is not None and task.state != TaskState.LEASED
+    previous = history.past_tasks(db, project=project, user_id=me.id, before=task if past else None, limit=1)
+    return render(
+        request,
+        "labelling/_panel.html",
+        project=project,
+        budget=current_budget(db, project),
+        task=task,
+        no_task=None if task else shown,
+        past=past,
+        previous=previous[0] if previous else None,
+        notice=notice,
+    )
+
+
+def _then_next(request: Request, db: Session, task: Task, act: Callable[[], object]) -> Response:
+    """One transaction stores the answer, charges it and leases the next task."""
+    project_id, user_id, notice = task.project_id, task.user_id, None
+    try:
+        with locked(db, project_id):
+            act()
+            following = next_task(db, project_id=project_id, user_id=user_id)
+    except (Conflict, Invalid) as refusal:
+        notice, following = refusal.detail, next_task(db, project_id=project_id, user_id=user_id)
+    return _panel(request, db, project_id, following, notice)
+
+
+@router.get("/projects/{project_id}/label")
+def label_page(request: Request, project: MemberProject, db: Db, task: OptionalId = None) -> Response:
+    """Only the frame: the script first sends any answer that a reload interrupted, and then asks for a task."""
+    return render(
+        request, "labelling/label.html", project=project, task_id=task, generated=shows_generated(db, project)
+    )
+
+
+@router.post("/projects/{project_id}/label/next")
+def next_panel(request: Request, project: MemberProject, me: Me, db: Db) -> Response:
+    return _panel(request, db, project.id, next_task(db, project_id=project.id, user_id=me.id))
+
+
+@router.get("/tasks/{task_id}")
+def past_panel(request: Request, task: OwnTask, db: Db) -> Response:
+    if not history.may_revisit(db, task):
+        raise NotFound("task")
+    return _panel(request, db, task.project_id, task)
+
+
+@router.post("/tasks/{task_id}/answer")
+def answer(request: Request, task: OwnTask, given: Annotated[AnswerIn, Form()], db: Db) -> Response:
+    return _then_next(request, db, task, lambda: record_answer(db, task=task, given=given))
+
+
+@router.post("/tasks/{task_id}/skip")
+def skip(request: Request, task: OwnTask, db: Db) -> Response:
+    return _then_next(request, db, task, lambda: skip_task(db, task=task))
+
+
+@router.get("/projects/{project_id}/history")
+def history_page(request: Request, project: MemberProject, me: Me, db: Db, before: OptionalId = None) -> Response:
+    last_seen = task_owner(before, me, db) if before else None
+    tasks = history.past_tasks(db, project=project, user_id=me.id, before=last_seen, limit=HISTORY_PAGE + 1)
+    return render(
+        request, "labelling/history.html", project=project, tasks=tasks[:HISTORY_PAGE], more=len(tasks) > HISTORY_PAGE
+    )

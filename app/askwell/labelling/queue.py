@@ -1,0 +1,49 @@
+"""The queries that wait to be asked. Whatever changes them needs the project locked."""
+
+from sqlalchemy import ColumnElement, Select, delete, exists, select, update
+from sqlalchemy.orm import Session
+
+from askwell.db import count
+from askwell.items.tables import Import, ImportState, Item, Origin, Use
+from askwell.labelling import slots
+from askwell.labelling.tables import UNASKED, Query, QueryState, Task, TaskState
+from askwell.projects.tables import Project
+
+
+def new_to(user_id: int) -> ColumnElement[bool]:
+    """Queries that this person has neither answered nor skipped."""
+    return ~exists().where(Task.query_id == Query.id, Task.user_id == user_id, Task.state != TaskState.EXPIRED)
+
+
+def has_origin(origin: Origin) -> ColumnElement[bool]:
+    return exists().where(Item.id == Query.item_id, Item.origin == origin).correlate(Query)
+
+
+def next_unasked_item(db: Session, project: Project) -> int | None:
+    """A random pool item with no query, at the cost of one index probe for each import."""
+    unasked = select(Item.id).where(Item.import_id == Import.id, Item.use == Use.POOL, ~Item.queued)
+    first_of_import = unasked.order_by(Item.shuffle).limit(1).correlate(Import).scalar_subquery()
+    firsts = select(first_of_import).where(Import.project_id == project.id, Import.state == ImportState.DONE)
+    return db.scalar(select(Item.id).where(Item.id.in_(firsts)).order_by(Item.shuffle).limit(1))
+
+
+def count_ready(db: Session, project: Project) -> int:
+    return count(db, Query, Query.project_id == project.id, Query.state == QueryState.READY)
+
+
+def clear_ready(db: Session, project: Project) -> None:
+    """Real items go back to the pool. Generated ones are costly, so they go back to stock."""
+    ready = (Query.project_id == project.id, Query.state == QueryState.READY)
+    real = db.scalars(delete(Query).where(*ready, has_origin(Origin.IMPORTED)).returning(Query.item_id)).all()
+    db.execute(update(Item).where(Item.id.in_(real)).values(queued=False))
+    db.execute(update(Query).where(*ready).values(state=QueryState.CANDIDATE))
+
+
+def withdraw_items(db: Session, project: Project, item_ids: Select[int]) -> None:
+    """Nobody is asked about these items from now on."""
+    chosen = (Query.project_id == project.id, Query.item_id.in_(item_ids))
+    leased = exists().where(Task.query_id == Query.id, Task.state == TaskState.LEASED)
+    for query in db.scalars(select(Query).where(*chosen, leased | (Query.state == QueryState.STARTED))).all():
+        slots.withdraw(db, project, query)
+    idle = Query.state.in_([*UNASKED, QueryState.RETURNED])
+    db.execute(update(Query).where(*chosen, idle).values(state=QueryState.WITHDRAWN))

@@ -1,0 +1,94 @@
+"""Why a person has no task. `finished` only if nothing more can come to them, otherwise `waiting`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from askwell.db import exists
+from askwell.items.service import has_corpus
+from askwell.items.tables import Import, ImportState
+from askwell.labelling import queue, slots
+from askwell.labelling.tables import OPEN, Query, QueryState, Task, TaskState
+from askwell.monitoring import jobs
+from askwell.projects.tables import Project
+
+
+@dataclass(frozen=True)
+class NoTask:
+    state: Literal["waiting", "finished"]
+    reason: str
+    detail: str
+
+
+BUDGET_SPENT = NoTask("finished", "budget_spent", "The budget is spent.")
+BUDGET_HELD = NoTask("finished", "budget_held", "The budget has no room for another item that you could answer.")
+CAP_REACHED = NoTask("finished", "cap_reached", "You have given all the answers that were asked of you.")
+POOL_USED_UP = NoTask("finished", "pool_used_up", "There are no more items for you to label.")
+REST_SKIPPED = NoTask("finished", "rest_skipped", "Only items that you skipped are left. They are in your history.")
+EXHAUSTED = NoTask("finished", "generator_exhausted", "The generator has no new sentences to offer.")
+BUDGET_RESERVED = NoTask(
+    "waiting", "budget_reserved", "Others are working on the last of the budget. Some may come back."
+)
+ITEMS_LEASED = NoTask("waiting", "items_leased", "Others are working on the last items. Some may come back.")
+IMPORTING = NoTask("waiting", "importing", "A file is being imported.")
+NO_ITEMS = NoTask("waiting", "no_items", "This project has no items yet. An admin needs to add a file.")
+WORKER_DOWN = NoTask("waiting", "worker_down", "The worker that prepares items is not running. Please tell an admin.")
+WORKER_FAILED = NoTask(
+    "waiting", "worker_failed", "Preparing items has failed. The project's overview tells an admin why."
+)
+GENERATING = NoTask("waiting", "generating", "New sentences are being written. The first can take a minute or two.")
+SELECTING = NoTask("waiting", "selecting", "The next items are being chosen.")
+
+
+def _leased(db: Session, project: Project, *conditions: ColumnElement[bool]) -> bool:
+    return exists(db, Query.id.in_(select(Task.query_id).where(slots.live_in(project))), *conditions)
+
+
+def _budget_may_come_back(db: Session, project: Project, user_id: int) -> bool:
+    """A lapsed lease offers its slot, frees all the units of a query with no answer, or pays for another slot."""
+    unanswered = ~select(Task.id).where(Task.query_id == Query.id, Task.state == TaskState.ANSWERED).exists()
+    started = (Query.project_id == project.id, Query.state == QueryState.STARTED, queue.new_to(user_id))
+    return _leased(db, project, queue.new_to(user_id) | unanswered) or (project.reserved > 0 and exists(db, *started))
+
+
+def _more_to_prepare(db: Session, project: Project) -> bool:
+    if project.real_route and queue.next_unasked_item(db, project):
+        return True
+    if project.generated_route is None:
+        return False
+    return not project.exhausted or exists(db, Query.project_id == project.id, Query.state == QueryState.CANDIDATE)
+
+
+def _preparing(db: Session, project: Project) -> NoTask:
+    if not jobs.worker_alive(db):
+        return WORKER_DOWN
+    if jobs.failures(db, project):
+        return WORKER_FAILED
+    return GENERATING if project.generated_route else SELECTING
+
+
+def _only_skipped_left(db: Session, project: Project, user_id: int) -> bool:
+    skipped = (Task.project_id == project.id, Task.user_id == user_id, Task.state == TaskState.SKIPPED)
+    return exists(db, *skipped, Task.query_id == Query.id, Query.state.in_(OPEN))
+
+
+def why_no_task(db: Session, project: Project, user_id: int) -> NoTask:
+    if project.spent == project.total:
+        return BUDGET_SPENT
+    if slots.at_cap(db, project, user_id):
+        return CAP_REACHED
+    if not slots.can_start(project):
+        return BUDGET_RESERVED if _budget_may_come_back(db, project, user_id) else BUDGET_HELD
+    if exists(db, Import.project_id == project.id, Import.state == ImportState.RUNNING):
+        return IMPORTING if jobs.worker_alive(db) else WORKER_DOWN
+    if not has_corpus(db, project.id):
+        return NO_ITEMS
+    if _more_to_prepare(db, project):
+        return _preparing(db, project)
+    if _leased(db, project, queue.new_to(user_id)):
+        return ITEMS_LEASED
+    if _only_skipped_left(db, project, user_id):
+        return REST_SKIPPED
+    return EXHAUSTED if project.exhausted else POOL_USED_UP

@@ -1,0 +1,107 @@
+"""Taking and freeing a query's slots, with what that does to the budget. The project must be locked."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
+
+from askwell.db import count, now
+from askwell.labelling.tables import Query, QueryState, Task, TaskState
+from askwell.projects.tables import Membership, Project
+
+
+@dataclass(frozen=True)
+class Budget:
+    total: int
+    spent: int
+    reserved: int
+    remaining: int
+
+
+def live_in(project: Project) -> ColumnElement[bool]:
+    return (Task.project_id == project.id) & (Task.state == TaskState.LEASED)
+
+
+def current_budget(db: Session, project: Project) -> Budget:
+    """Without the leases that have run out but that no writer has cleared yet. Needs no lock."""
+    leases = select(func.count()).where(live_in(project), Task.expires_at > now()).scalar_subquery()
+    total, spent, reserved = db.execute(
+        select(Project.total, Project.spent, leases).where(Project.id == project.id)
+    ).one()
+    return Budget(total, spent, reserved, total - spent - reserved)
+
+
+def _held_for(query: Query) -> int:
+    return query.slots - query.taken if query.state == QueryState.STARTED else 0
+
+
+def _shift(project: Project, query: Query, by: int) -> None:
+    project.held -= _held_for(query)
+    if query.taken == 0:
+        query.slots = project.overlap
+    query.taken += by
+    project.reserved += by
+    if query.state != QueryState.WITHDRAWN:
+        full = query.taken == query.slots
+        query.state = QueryState.FULL if full else QueryState.STARTED if query.taken else QueryState.RETURNED
+    project.held += _held_for(query)
+
+
+def can_start(project: Project) -> bool:
+    """A new query needs units for all of its slots, beyond those that started queries will need."""
+    return project.unheld >= project.overlap
+
+
+def can_afford(project: Project, query: Query) -> bool:
+    return project.remaining >= 1 if query.taken else can_start(project)
+
+
+def at_cap(db: Session, project: Project, user_id: int) -> bool:
+    membership = db.get(Membership, (project.id, user_id))
+    if membership is None or membership.cap is None:
+        return False
+    own = (Task.project_id == project.id, Task.user_id == user_id)
+    return count(db, Task, *own, Task.state.in_([TaskState.ANSWERED, TaskState.LEASED])) >= membership.cap
+
+
+def take(db: Session, project: Project, task: Task) -> None:
+    """Gives the task a free slot of its query, and reserves a unit."""
+    query = task.query
+    used = set(db.scalars(select(Task.slot).where(Task.query_id == query.id))) if query.taken else set()
+    _shift(project, query, +1)
+    task.slot = min(set(range(query.slots)) - used)
+
+
+def lease(db: Session, project: Project, query: Query, *, user_id: int) -> Task:
+    task = db.scalar(select(Task).where(Task.query_id == query.id, Task.user_id == user_id))  # an expired one
+    task = task or Task(project_id=project.id, query=query, user_id=user_id)
+    take(db, project, task)
+    task.state = TaskState.LEASED
+    task.leased_at = now()
+    task.expires_at = task.leased_at + timedelta(seconds=project.lease_seconds)
+    db.add(task)
+    db.flush()
+    return task
+
+
+def release(project: Project, task: Task, state: TaskState) -> None:
+    _shift(project, task.query, -1)
+    task.state, task.slot = state, None
+
+
+def release_where(db: Session, project: Project, condition: ColumnElement[bool]) -> None:
+    for task in db.scalars(select(Task).where(live_in(project), condition)).all():
+        release(project, task, TaskState.EXPIRED)
+
+
+def expire_leases(db: Session, project: Project) -> None:
+    """Every writer does this first, so leases lapse whether or not a worker runs."""
+    release_where(db, project, Task.expires_at <= now())
+
+
+def withdraw(db: Session, project: Project, query: Query) -> None:
+    """Nobody is asked about it any more. Answers already given stay."""
+    release_where(db, project, Task.query_id == query.id)
+    project.held -= _held_for(query)
+    query.state = QueryState.WITHDRAWN

@@ -1,0 +1,109 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import CheckConstraint, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id, partial_index
+from askwell.items.tables import Item
+
+
+class QueryState(StrEnum):
+    CANDIDATE = "candidate"  # a generated sentence in stock
+    READY = "ready"  # never leased, so the worker may replace it
+    STARTED = "started"  # some slots are taken and some are free
+    FULL = "full"
+    RETURNED = "returned"  # skipped or expired, with no slot taken
+    WITHDRAWN = "withdrawn"  # must not be asked any more
+
+
+UNASKED = (QueryState.CANDIDATE, QueryState.READY)
+OPEN = (QueryState.STARTED, QueryState.RETURNED, QueryState.READY)  # in the order in which they are served
+
+
+class Query(Base):
+    __tablename__ = "queries"
+    __table_args__ = (
+        Index(None, "project_id", "state", "rank", "id"),
+        CheckConstraint("taken BETWEEN 0 AND slots", name="within_slots"),
+        NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), unique=True)
+    state: Mapped[QueryState]
+    rank: Mapped[Counter]
+    slots: Mapped[int] = mapped_column(default=1)
+    taken: Mapped[Counter]  # slots that are leased or answered
+    created_at: Mapped[Created]
+
+    strategy: Mapped[str]
+    selector: Mapped[str | None]  # differs from the strategy's own until that has the labels it needs
+    generator: Mapped[str | None]
+    space_id: Mapped[int | None] = mapped_column(ForeignKey("spaces.id"))
+    model_id: Mapped[int | None] = mapped_column(ForeignKey("model_versions.id"))
+    point: Mapped[bytes | None] = mapped_column(deferred=True)  # little-endian float32
+    basis: Mapped[list[Any]] = mapped_column(default=list)  # ids of the items behind the point or in the prompt
+
+    item: Mapped[Item] = relationship()
+
+
+class TaskState(StrEnum):
+    LEASED = "leased"
+    ANSWERED = "answered"
+    SKIPPED = "skipped"
+    EXPIRED = "expired"
+
+
+class Task(Base):
+    """One row for a query and a person, whatever happens between them."""
+
+    __tablename__ = "tasks"
+    __table_args__ = (
+        UniqueConstraint("query_id", "user_id"),
+        UniqueConstraint("query_id", "slot"),
+        partial_index("uq_tasks_one_lease", "project_id", "user_id", where="state = 'leased'", unique=True),
+        Index(None, "project_id", "state", "user_id"),
+        Index(None, "project_id", "user_id", "leased_at"),
+        NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    query_id: Mapped[int] = mapped_column(ForeignKey("queries.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    state: Mapped[TaskState]
+    slot: Mapped[int | None]  # None once skipped or expired
+    leased_at: Mapped[datetime]
+    expires_at: Mapped[datetime]
+
+    query: Mapped[Query] = relationship()
+    answer: Mapped["Answer | None"] = relationship()
+
+
+class Answer(Base):
+    """The current answer to a task."""
+
+    __tablename__ = "answers"
+
+    task_id: Mapped[int] = mapped_column(ForeignKey("tasks.id"), primary_key=True)
+    value: Mapped[dict[str, Any]]  # {"labels": [id]} or {"rejected": true, "reason": ...}
+    version: Mapped[int]
+    seconds: Mapped[float]  # for the first version
+    created_at: Mapped[Created]
+    updated_at: Mapped[Created]
+
+    @property
+    def label_id(self) -> int | None:
+        return next(iter(self.value.get("labels", ())), None)
+
+
+class EarlierAnswer(Base):
+    __tablename__ = "earlier_answers"
+
+    task_id: Mapped[int] = mapped_column(ForeignKey("answers.task_id"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    value: Mapped[dict[str, Any]]
+    created_at: Mapped[datetime]

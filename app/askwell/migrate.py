@@ -1,0 +1,58 @@
+"""Bringing a database to this release's schema, and checking that it is there."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from filelock import FileLock
+
+from askwell.assets import asset_folder
+from askwell.db import Database
+from askwell.errors import Conflict
+from askwell.settings import Settings
+
+
+def alembic_config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", str(asset_folder("migrations")).replace("%", "%%"))
+    return config
+
+
+def _stored_revision(database: Database) -> str | None:
+    with database.engine.connect() as connection:
+        stored = MigrationContext.configure(connection).get_current_revision()
+    known = {script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()}
+    if stored is not None and stored not in known:
+        raise Conflict("newer_schema", "This database was written by a newer Askwell. Upgrade Askwell to open it.")
+    return stored
+
+
+def _connect(settings: Settings) -> Database:
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return Database(settings.url)
+
+
+def migrate(settings: Settings) -> Database:
+    from dbos import run_dbos_database_migrations  # slow to import, and only needed here
+
+    database = _connect(settings)
+    with FileLock(settings.data_dir / "migrate.lock"):
+        _stored_revision(database)
+        with database.engine.execution_options(writing=True).begin() as connection:
+            config = alembic_config()
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+        run_dbos_database_migrations(settings.queue_url)
+    return database
+
+
+def open_database(settings: Settings) -> Database:
+    """Sets up an empty database. Upgrading one that holds data is left to `askwell migrate` and `askwell up`."""
+    database = _connect(settings)
+    stored = _stored_revision(database)
+    if stored is None:
+        database.engine.dispose()
+        return migrate(settings)
+    if stored != ScriptDirectory.from_config(alembic_config()).get_current_head():
+        raise Conflict("older_schema", "This database is from an earlier Askwell. Run `askwell migrate` first.")
+    return database

@@ -1,0 +1,46 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from askwell.items.service import project_imports
+from askwell.labelling.queue import count_ready
+from askwell.labelling.slots import current_budget
+from askwell.models.service import current_model, current_space
+from askwell.monitoring import jobs, overview
+from askwell.projects.schemas import ProjectPatch
+from askwell.projects.service import change_project
+from askwell.projects.tables import Role
+from askwell.strategies import TFIDF
+from askwell.web.access import AdminProject, Me, MemberProject
+from askwell.web.context import Db
+from askwell.web.rendering import redirect, render
+
+router = APIRouter()
+
+
+@router.get("/projects/{project_id}")
+def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
+    if request.state.role == Role.ANNOTATOR:
+        return redirect(request, f"/projects/{project.id}/label")
+    return render(
+        request,
+        "monitoring/overview.html",
+        project=project,
+        budget=current_budget(db, project),
+        label_counts=overview.label_counts(db, project),
+        people=overview.by_person(db, project),
+        origins=overview.by_origin(db, project),
+        imports=db.scalars(project_imports(project.id)).all(),
+        space=current_space(db, project.id),
+        model=current_model(db, project.id),
+        ready=count_ready(db, project),
+        jobs=jobs.standing_jobs(db, project),
+        workers=jobs.live_workers(db),
+        worker_alive=jobs.worker_alive(db),
+    )
+
+
+@router.post("/projects/{project_id}/retry")
+def retry(request: Request, project: AdminProject, me: Me, db: Db, tfidf: Annotated[bool, Form()] = False) -> Response:
+    change_project(db, project_id=project.id, patch=ProjectPatch(encoder=TFIDF if tfidf else None), user_id=me.id)
+    return redirect(request, f"/projects/{project.id}")

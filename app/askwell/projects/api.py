@@ -1,0 +1,55 @@
+from fastapi import APIRouter
+
+from askwell.accounts.service import get_user
+from askwell.labelling.slots import Budget, current_budget
+from askwell.projects import service
+from askwell.projects.schemas import MemberIn, MemberOut, ProjectIn, ProjectOut, ProjectPatch
+from askwell.projects.tables import Membership, Project
+from askwell.web.access import Admin, AdminProject, Me, MemberProject, ResearchProject
+from askwell.web.context import AppSettings, Db, PathId
+from askwell.web.paging import Page, Window, page_of
+
+router = APIRouter(prefix="/projects", tags=["projects"])
+
+
+@router.get("")
+def list_projects(me: Me, window: Window, db: Db) -> Page[ProjectOut]:
+    return page_of(db, service.visible_projects(me), Project.id, window, ProjectOut.model_validate)
+
+
+@router.post("", status_code=201)
+def create_project(me: Admin, given: ProjectIn, db: Db, settings: AppSettings) -> ProjectOut:
+    return ProjectOut.model_validate(service.create_project(db, given=given, settings=settings, user_id=me.id))
+
+
+@router.get("/{project_id}")
+def get_project(project: MemberProject) -> ProjectOut:
+    return ProjectOut.model_validate(project)
+
+
+@router.patch("/{project_id}")
+def change_project(project: AdminProject, me: Me, patch: ProjectPatch, db: Db) -> ProjectOut:
+    """Any change, even an empty one, also retries failed jobs and an exhausted generator."""
+    return ProjectOut.model_validate(service.change_project(db, project_id=project.id, patch=patch, user_id=me.id))
+
+
+@router.get("/{project_id}/budget")
+def get_budget(project: MemberProject, db: Db) -> Budget:
+    return current_budget(db, project)
+
+
+@router.get("/{project_id}/members")
+def list_members(project: ResearchProject, window: Window, db: Db) -> Page[MemberOut]:
+    return page_of(db, service.members(project), Membership.user_id, window, MemberOut.model_validate)
+
+
+@router.put("/{project_id}/members/{user_id}")
+def set_member(project: AdminProject, user_id: PathId, given: MemberIn, db: Db) -> MemberOut:
+    user = get_user(db, user_id)
+    member = service.set_member(db, project_id=project.id, user_id=user.id, role=given.role, cap=given.cap)
+    return MemberOut.model_validate(member)
+
+
+@router.delete("/{project_id}/members/{user_id}", status_code=204)
+def remove_member(project: AdminProject, user_id: PathId, db: Db) -> None:
+    service.remove_member(db, project_id=project.id, user_id=user_id)

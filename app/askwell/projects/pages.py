@@ -1,0 +1,110 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+from sqlalchemy import select
+from starlette.datastructures import FormData
+
+from askwell.accounts import service as accounts
+from askwell.accounts.tables import User
+from askwell.db import writing
+from askwell.formats.preview import preview
+from askwell.items import service as items
+from askwell.items.pages import FileChoice
+from askwell.labelling.slots import current_budget
+from askwell.projects import service
+from askwell.projects.forms import settings_in, validated
+from askwell.projects.label_list import parse_labels
+from askwell.projects.schemas import ProjectIn, ProjectPatch
+from askwell.projects.tables import Membership, Project, Role
+from askwell.text import Name
+from askwell.web.access import Admin, AdminProject, Me
+from askwell.web.context import AppSettings, Db, PathId
+from askwell.web.rendering import link_base, redirect, render
+
+router = APIRouter()
+
+
+async def _form(request: Request) -> FormData:
+    return await request.form()
+
+
+WholeForm = Annotated[FormData, Depends(_form)]
+
+
+@router.get("/")
+def projects_page(request: Request, me: Me, db: Db) -> Response:
+    projects = db.scalars(service.visible_projects(me).order_by(Project.id.desc()))
+    cards = [(p, current_budget(db, p), service.role_of(db, project_id=p.id, user=me)) for p in projects.all()]
+    return render(request, "projects/list.html", cards=cards)
+
+
+@router.get("/projects/new")
+def new_project_page(request: Request, _: Admin, settings: AppSettings) -> Response:
+    defaults = ProjectIn.model_construct(
+        name="", budget=500, strategy="auto", encoder=settings.encoder, generator=settings.generator
+    )
+    return render(request, "projects/new.html", values=defaults)
+
+
+@router.post("/projects")
+def create_project(
+    request: Request, me: Admin, file: FileChoice, form: WholeForm, db: Db, settings: AppSettings
+) -> Response:
+    upload = items.get_upload(db, file.upload_id)
+    draft = items.draft_import(settings, upload=upload, use=file.use, options=file.options, user_id=me.id)
+    labels = parse_labels(str(form.get("labels", "")))
+    if not labels:
+        labels = [{"name": name} for name in sorted(preview(items.read_upload(settings, upload, file.options)).labels)]
+    given = validated(ProjectIn, settings_in(form) | {"labels": labels})
+    with writing(db):
+        project = service.create_project(db, given=given, settings=settings, user_id=me.id)
+        items.start_import(db, project_id=project.id, draft=draft)
+    return redirect(request, f"/projects/{project.id}")
+
+
+@router.get("/projects/{project_id}/settings")
+def settings_page(request: Request, project: AdminProject) -> Response:
+    return render(request, "projects/settings.html", project=project, values=project)
+
+
+@router.post("/projects/{project_id}/settings")
+def save_settings(request: Request, project: AdminProject, me: Me, form: WholeForm, db: Db) -> Response:
+    service.change_project(db, project_id=project.id, patch=validated(ProjectPatch, settings_in(form)), user_id=me.id)
+    return redirect(request, f"/projects/{project.id}/settings?saved")
+
+
+def _members(request: Request, project: Project, db: Db, linked: User | None = None) -> Response:
+    link = linked and accounts.password_link(db, user=linked, base=link_base(request))
+    members = db.scalars(service.members(project).order_by(Membership.user_id)).all()
+    others = select(User.username).where(User.active, ~User.admin, User.id.not_in([m.user_id for m in members]))
+    names = db.scalars(others.order_by(User.folded)).all()
+    return render(
+        request, "projects/members.html", project=project, members=members, others=names, linked=linked, link=link
+    )
+
+
+@router.get("/projects/{project_id}/members")
+def members_page(request: Request, project: AdminProject, db: Db) -> Response:
+    return _members(request, project, db)
+
+
+@router.post("/projects/{project_id}/members")
+def set_member(
+    request: Request,
+    project: AdminProject,
+    db: Db,
+    username: Annotated[Name, Form()],
+    role: Annotated[Role, Form()],
+    cap: Annotated[int | None, Form(ge=0, le=10**9)] = None,
+) -> Response:
+    """A name that has no account yet gets one, and an invitation."""
+    known = accounts.find_user(db, username)
+    user = known or accounts.add_user(db, username=username, admin=False)
+    service.set_member(db, project_id=project.id, user_id=user.id, role=role, cap=cap)
+    return redirect(request, f"/projects/{project.id}/members?saved") if known else _members(request, project, db, user)
+
+
+@router.post("/projects/{project_id}/members/{user_id}/remove")
+def remove_member(request: Request, project: AdminProject, user_id: PathId, db: Db) -> Response:
+    service.remove_member(db, project_id=project.id, user_id=user_id)
+    return redirect(request, f"/projects/{project.id}/members")

@@ -1,0 +1,12 @@
+"""Every table, for Alembic and for processes that use only some of them but need all their foreign keys."""
+
+from askwell.accounts import tables as accounts
+from askwell.budget import tables as budget
+from askwell.db import Base
+from askwell.items import tables as items
+from askwell.labelling import tables as labelling
+from askwell.models import tables as models
+from askwell.monitoring import tables as monitoring
+from askwell.projects import tables as projects
+
+__all__ = ["Base", "accounts", "budget", "items", "labelling", "models", "monitoring", "projects"]

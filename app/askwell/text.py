@@ -1,0 +1,42 @@
+"""Rules for text that people type or upload."""
+
+import re
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+
+MAX_TEXT_LENGTH = 100_000
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> bool:
+    """PostgreSQL cannot hold NUL, and UTF-8 cannot hold half of a surrogate pair."""
+    return not _UNSTORABLE.search(text)
+
+
+def printable(text: str) -> str:
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def fold(name: str) -> str:
+    """The form in which names of labels, people and columns are compared."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _checked(text: str) -> str:
+    if not storable(text):
+        raise ValueError("Holds a NUL or a broken Unicode character")
+    return text
+
+
+_Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
+Name = Annotated[_Trimmed, StringConstraints(min_length=1, max_length=200), AfterValidator(_checked)]
+Note = Annotated[_Trimmed, StringConstraints(max_length=1000), AfterValidator(_checked)]
+Text = Annotated[_Trimmed, StringConstraints(max_length=MAX_TEXT_LENGTH), AfterValidator(_checked)]
+
+
+class Input(BaseModel):
+    """A request body. A misspelt field is an error, not a setting that silently does nothing."""
+
+    model_config = ConfigDict(extra="forbid")

@@ -1,0 +1,102 @@
+"""The named rules. A route is closed unless it depends on one of them: the server does not start otherwise."""
+
+from typing import Annotated
+
+from fastapi import Depends, FastAPI, Request
+from fastapi.dependencies.models import Dependant
+from fastapi.routing import APIRoute, iter_route_contexts
+from fastapi.security.utils import get_authorization_scheme_param
+
+from askwell.accounts import credentials
+from askwell.accounts.tables import Purpose, User
+from askwell.errors import Forbidden, NotFound, Unauthenticated
+from askwell.items.tables import Import
+from askwell.labelling.tables import Task
+from askwell.projects.service import role_of
+from askwell.projects.tables import Project, Role
+from askwell.web.context import Db, PathId, is_api
+
+LOGIN_COOKIE = "askwell_login"
+
+
+async def anyone() -> None:
+    """Open to the world."""
+
+
+def signed_in(request: Request, db: Db) -> User:
+    """The API takes only tokens and pages take only the cookie, so another site cannot borrow a login for the API."""
+    if is_api(request):
+        scheme, token = get_authorization_scheme_param(request.headers.get("Authorization"))
+        if scheme.lower() == "bearer" and (user := credentials.holder(db, token, Purpose.API)):
+            return user
+        raise Unauthenticated("unauthenticated", "Send a valid API token as 'Authorization: Bearer TOKEN'.")
+    if user := credentials.holder(db, request.cookies.get(LOGIN_COOKIE), Purpose.LOGIN):
+        request.state.user = user
+        return user
+    raise Unauthenticated("unauthenticated", "You are signed out. Sign in again in another tab, then carry on here.")
+
+
+Me = Annotated[User, Depends(signed_in)]
+
+
+def admin(me: Me) -> User:
+    if not me.admin:
+        raise Forbidden("admins_only", "Only an admin can do this.")
+    return me
+
+
+Admin = Annotated[User, Depends(admin)]
+
+
+def project_member(project_id: PathId, me: Me, db: Db, request: Request) -> Project:
+    project = db.get(Project, project_id)
+    role = role_of(db, project_id=project_id, user=me)
+    if project is None or role is None:
+        raise NotFound("project")  # outsiders are not told that it exists
+    request.state.role = role
+    return project
+
+
+MemberProject = Annotated[Project, Depends(project_member)]
+
+
+def project_researcher(project: MemberProject, request: Request) -> Project:
+    if request.state.role != Role.RESEARCHER:
+        raise Forbidden("researchers_only", "Only an admin or one of this project's researchers can do this.")
+    return project
+
+
+def project_admin(project: MemberProject, _: Admin) -> Project:
+    return project
+
+
+def import_researcher(import_id: PathId, me: Me, db: Db) -> Import:
+    run = db.get(Import, import_id)
+    if run is None or role_of(db, project_id=run.project_id, user=me) != Role.RESEARCHER:
+        raise NotFound("import")
+    return run
+
+
+def task_owner(task_id: PathId, me: Me, db: Db) -> Task:
+    task = db.get(Task, task_id)
+    if task is None or task.user_id != me.id or role_of(db, project_id=task.project_id, user=me) is None:
+        raise NotFound("task")
+    return task
+
+
+ResearchProject = Annotated[Project, Depends(project_researcher)]
+AdminProject = Annotated[Project, Depends(project_admin)]
+ResearchImport = Annotated[Import, Depends(import_researcher)]
+OwnTask = Annotated[Task, Depends(task_owner)]
+OPEN = [Depends(anyone)]
+
+
+def _has_rule(dependant: Dependant) -> bool:
+    # Every other rule builds on signed_in.
+    return any(child.call in (anyone, signed_in) or _has_rule(child) for child in dependant.dependencies)
+
+
+def require_rules(app: FastAPI) -> None:
+    for route in iter_route_contexts(app.routes):
+        if isinstance(route.original_route, APIRoute) and not _has_rule(route.dependant):
+            raise RuntimeError(f"{route.path} names no access rule")

@@ -1,0 +1,40 @@
+"""What a handler is given: a database session and the settings."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from fastapi import Depends, Path, Request
+from sqlalchemy.orm import Session
+
+from askwell.db import CONNECTIONS, MAX_ID, Database
+from askwell.settings import Settings
+
+API_PREFIX = "/api/v1"
+
+
+def is_api(request: Request) -> bool:
+    return bool(request.scope["path"].startswith(API_PREFIX))
+
+
+async def _settings(request: Request) -> Settings:
+    settings: Settings = request.app.state.settings
+    return settings
+
+
+async def _database(request: Request) -> Database:
+    database: Database = request.app.state.database
+    return database
+
+
+AppSettings = Annotated[Settings, Depends(_settings)]
+AppDatabase = Annotated[Database, Depends(_database)]
+
+
+def _session(database: AppDatabase) -> Iterator[Session]:
+    with database.session() as db:
+        yield db
+
+
+# No more sessions than connections: threads waiting for a connection would starve the requests that hold one.
+Db = Annotated[Session, Depends(_session, scope="function", max_concurrency=CONNECTIONS)]
+PathId = Annotated[int, Path(ge=0, le=MAX_ID)]

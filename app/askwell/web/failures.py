@@ -1,0 +1,50 @@
+"""Errors as responses: JSON for the API and for htmx, a page otherwise."""
+
+from http import HTTPStatus
+from urllib.parse import urlencode
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from askwell.errors import AskwellError, invalid_fields
+from askwell.text import printable
+from askwell.web.context import is_api
+from askwell.web.rendering import is_htmx, redirect, render
+
+
+class ErrorOut(BaseModel):
+    code: str
+    detail: str
+
+
+def error_response(request: Request, status: int, code: str, detail: str) -> Response:
+    detail = printable(detail)
+    if is_api(request) or is_htmx(request):
+        headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+        return JSONResponse({"code": code, "detail": detail}, status, headers)
+    if status == 401:
+        return redirect(
+            request, "/login?" + urlencode({"then": request.scope["path"] if request.method == "GET" else "/"})
+        )
+    request.state.user = None  # its session is closed by now
+    return render(request, "error.html", status=status, title=HTTPStatus(status).phrase, detail=detail)
+
+
+def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = invalid_fields(error.errors())
+    if isinstance(error, AskwellError):
+        return error_response(request, error.status, error.code, error.detail)
+    if isinstance(error, HTTPException):
+        response = error_response(request, error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail)
+        response.headers.update(error.headers or {})
+        return response
+    return error_response(request, 500, "server_error", "Something went wrong on the server. Its log says what.")
+
+
+def handle_errors(app: FastAPI) -> None:
+    for kind in (AskwellError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _handle)

@@ -1,0 +1,75 @@
+"""Templates and redirects. Every address goes through `url`, so the site works under a sub-path."""
+
+from datetime import datetime
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from askwell.assets import asset_folder
+from askwell.db import now
+from askwell.strategies import STRATEGIES
+
+# No HTML, and no images: they would tell another site who is labelling.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+
+
+def _ago(moment: datetime) -> str:
+    seconds = (now() - moment).total_seconds()
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return "just now" if seconds < 5 else f"{seconds:.0f} s ago"
+
+
+def _plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(asset_folder("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals["strategies"] = STRATEGIES
+_TEMPLATES.filters |= {
+    "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+    "number": "{:,}".format,
+    "percent": "{:.0%}".format,
+    "plural": _plural,
+    "ago": _ago,
+}
+
+
+def is_htmx(request: Request) -> bool:
+    return "HX-Request" in request.headers
+
+
+def url(request: Request, path: str) -> str:
+    return f"{request.app.state.settings.path_prefix}{path}"
+
+
+def link_base(request: Request) -> str:
+    return request.app.state.settings.public_url or str(request.base_url).rstrip("/")
+
+
+def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
+    page = _TEMPLATES.get_template(template).render(
+        url=lambda path: url(request, path),
+        here=request.scope["path"],
+        me=getattr(request.state, "user", None),
+        role=getattr(request.state, "role", None),
+        **values,
+    )
+    return HTMLResponse(page, status)
+
+
+def redirect(request: Request, path: str) -> Response:
+    if is_htmx(request):
+        return Response(headers={"HX-Redirect": url(request, path)})
+    return RedirectResponse(url(request, path), 303)

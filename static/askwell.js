@@ -1,0 +1,62 @@
+// What every page shares: showing why a request failed, and a few conveniences in forms.
+
+const pageErrors = () => document.getElementById("page-errors");
+
+function errorsFor(source) {
+  return source.closest("form")?.querySelector(".errors") ?? pageErrors();
+}
+
+function report(source, message) {
+  if (source.id === "panel") return; // label.js retries, and has its own words
+  const errors = errorsFor(source);
+  const isNew = errors.textContent !== message;
+  errors.textContent = message;
+  if (message && isNew) errors.scrollIntoView({ block: "nearest" });
+}
+
+// htmx would swap an error into the page, and what was typed would be lost.
+document.addEventListener("htmx:after:request", (event) => {
+  const { response, text, sourceElement } = event.detail.ctx;
+  if (response.status < 400) return report(sourceElement, "");
+  event.preventDefault();
+  const isOurs = response.headers.get("Content-Type") === "application/json";
+  report(sourceElement, isOurs ? JSON.parse(text).detail : `The server answered with error ${response.status}.`);
+});
+
+document.addEventListener("htmx:error", (event) => {
+  const source = event.detail.ctx?.sourceElement;
+  if (source) report(source, "The server cannot be reached. Nothing on this page is lost.");
+});
+
+document.addEventListener("htmx:before:request", (event) => {
+  // A file that is refused must not leave the one before it standing in the form.
+  if (event.target.type === "file") document.getElementById("preview").replaceChildren();
+});
+
+document.addEventListener("htmx:after:swap", () => {
+  const file = document.querySelector(".preview")?.dataset.name;
+  const name = document.querySelector("input[name=name]");
+  if (file && name && !name.value) name.value = file.replace(/\.[^.]*$/, "");
+});
+
+document.addEventListener("click", async (event) => {
+  const { labels, copy } = event.target.dataset;
+  if (labels) document.querySelector("[name=labels]").value = labels;
+  if (copy) {
+    const field = document.querySelector(copy);
+    field.select();
+    // The clipboard is there only over HTTPS or on localhost. Elsewhere the text is left selected.
+    if (navigator.clipboard) await navigator.clipboard.writeText(field.value);
+    event.target.textContent = navigator.clipboard ? "Copied" : "Press Ctrl+C";
+  }
+});
+
+document.addEventListener("change", (event) => {
+  if (event.target.name === "ask_about") event.target.form.elements.strategy.value = "";
+});
+
+if (location.search === "?saved") {
+  document.getElementById("saved").textContent = "Saved.";
+  history.replaceState(null, "", location.pathname);
+  setTimeout(() => document.getElementById("saved").replaceChildren(), 3000);
+}

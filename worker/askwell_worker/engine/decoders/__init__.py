@@ -1,0 +1,1 @@
+"""A decoder of real items is a module with `decode(view, point) -> int`: a free row. There is at least one."""

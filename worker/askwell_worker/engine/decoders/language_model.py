@@ -1,0 +1,76 @@
+"""Sentences near a point: a language model continues a list of the imported sentences that are nearest to it."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+BATCH = 16
+TOP_K = 40
+TEMPERATURE = 0.9
+MAX_EXAMPLE_TOKENS = 64  # with eight examples and the answer, this fits GPT-2's 1,024 positions
+_LAST_SENTENCE_END = re.compile(r".{20,}[.!?。！？](?=\s|$)")
+
+
+class LanguageModel:
+    def __init__(self, name: str, device: str) -> None:
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        dtype = torch.float32 if device == "cpu" else "auto"  # most CPUs are slow at half precision
+        model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
+        self._model = model.to(device).eval()
+        self._device = device
+        pieces = self._tokenizer.batch_decode([[token] for token in range(len(self._tokenizer))])
+        self._ends = {token for token, piece in enumerate(pieces) if "\n" in piece} | {*self._tokenizer.all_special_ids}
+
+    def _tokens(self, text: str) -> list[int]:
+        tokens: list[int] = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
+        return tokens
+
+    def _one_line(self, text: str) -> str:
+        """Cut at a sentence's end if it must be cut, or the model would write cut sentences too."""
+        line = " ".join(text[:2000].split())
+        tokens = self._tokens(line)
+        if len(tokens) <= MAX_EXAMPLE_TOKENS:
+            return line
+        start: str = self._tokenizer.decode(tokens[:MAX_EXAMPLE_TOKENS])
+        return whole[0] if (whole := _LAST_SENTENCE_END.match(start)) else start
+
+    def is_ordinary(self, word: str) -> bool:
+        """Whether the word is common enough to be one token, and more so in lower case than as a name.
+
+        A BPE vocabulary is in order of frequency.
+        """
+        lower, capital = self._tokens(f" {word}"), self._tokens(f" {word.capitalize()}")
+        return len(lower) == 1 and (len(capital) > 1 or lower <= capital)
+
+    @torch.inference_mode()
+    def write(self, examples: Sequence[str], seed: int) -> list[str | None]:
+        """BATCH next lines of the list, from one cached prefix. None stands for a line that ran on and on."""
+        lines = [self._one_line(example) for example in examples]
+        limit = 8 + max(len(self._tokens(line)) for line in lines) * 5 // 4
+        prompt = self._tokenizer("".join(f"- {line}\n" for line in lines) + "-", split_special_tokens=True).input_ids
+        output = self._model(torch.tensor([prompt], device=self._device), use_cache=True, logits_to_keep=1)
+        cache, logits = output.cache, output.logits[:, -1].expand(BATCH, -1)  # (writing, vocabulary)
+        cache.batch_repeat_interleave(BATCH)
+
+        generator = torch.Generator().manual_seed(seed)
+        written: list[list[int]] = [[] for _ in range(BATCH)]
+        writing = list(range(BATCH))
+        for _ in range(limit):
+            top = logits.topk(TOP_K)
+            chances = (top.values.float().cpu() / TEMPERATURE).softmax(dim=-1)
+            tokens = top.indices.cpu().gather(1, torch.multinomial(chances, 1, generator=generator))  # (writing, 1)
+            for line, token in zip(writing, tokens[:, 0].tolist(), strict=True):
+                written[line].append(token)
+            going = [at for at, line in enumerate(writing) if written[line][-1] not in self._ends]
+            if len(going) < len(writing):  # finished lines leave the batch
+                writing = [writing[at] for at in going]
+                if not writing:
+                    break
+                cache.batch_select_indices(torch.tensor(going, device=self._device))
+            logits = self._model(tokens[going].to(self._device), cache=cache, use_cache=True).logits[:, -1]
+
+        texts = self._tokenizer.batch_decode(written, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        return [None if line in writing else text.partition("\n")[0].strip() for line, text in enumerate(texts)]

@@ -1,0 +1,64 @@
+"""Loading pretrained models. torch is imported only here and only when needed, since that takes seconds."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from askwell.errors import Unavailable
+from askwell_worker.engine.spaces import Encoder
+
+if TYPE_CHECKING:
+    from askwell_worker.engine.decoders.language_model import LanguageModel
+
+
+@contextmanager
+def _explained(role: str, name: str, advice: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub, the tokenizers and torch each raise their own kinds
+        cause = next(iter(str(error).strip().splitlines()), type(error).__name__)[:300]
+        detail = f"The {role} {name!r} could not be downloaded or loaded. {advice} The cause: {cause}"
+        raise Unavailable(f"{role}_unavailable", detail) from error
+
+
+class Pretrained:
+    """Keeps the last models that were used."""
+
+    def __init__(self, device: str | None) -> None:
+        self.device = device  # chosen with the first model, unless it is given
+        self._loading = threading.Lock()
+        self._encoders = lru_cache(maxsize=3)(self._load_encoder)
+        self._generators = lru_cache(maxsize=2)(self._load_generator)
+
+    def _prepare(self) -> str:
+        import torch
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        if self.device is None:
+            self.device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        return self.device
+
+    def _load_encoder(self, name: str) -> Encoder:
+        from askwell_worker.engine.spaces.sentence import SentenceEncoder
+
+        return SentenceEncoder(name, self._prepare())
+
+    def _load_generator(self, name: str) -> "LanguageModel":
+        from askwell_worker.engine.decoders.language_model import LanguageModel
+
+        return LanguageModel(name, self._prepare())
+
+    def encoder(self, name: str) -> Encoder:
+        advice = "Check the name and the server's connection, or use the encoder tfidf, which needs no download."
+        with self._loading, _explained("encoder", name, advice):
+            return self._encoders(name)
+
+    def generator(self, name: str) -> "LanguageModel":
+        advice = (
+            "Check the name and the server's connection, name a folder that holds the model, or ask about real items."
+        )
+        with self._loading, _explained("generator", name, advice):
+            return self._generators(name)

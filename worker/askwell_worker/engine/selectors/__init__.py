@@ -1,0 +1,4 @@
+"""A selector is a module with `select(view) -> Iterator[Point]`, best first.
+
+It is a function of the view alone. It yields nothing until it has the labels it needs, and cluster centres stand in.
+"""

@@ -1,0 +1,17 @@
+from collections.abc import Iterator
+from itertools import combinations, count
+
+import numpy as np
+
+from askwell_worker.engine.view import Point, View
+
+
+def select(view: View) -> Iterator[Point]:
+    """The midpoint of two class centroids (Hu et al., Algorithm 2). With more classes, the pairs take turns."""
+    centroids = [view.vectors[view.labelled[view.labels == label]].mean(axis=0) for label in np.unique(view.labels)]
+    pairs = list(combinations(range(len(centroids)), 2))
+    pairs.sort(key=lambda pair: pair[1] - pair[0])  # so that the first class is not in all of the first turns
+    if pairs:
+        for turn in count(view.asked):
+            first, second = pairs[turn % len(pairs)]
+            yield Point((centroids[first] + centroids[second]) / 2)

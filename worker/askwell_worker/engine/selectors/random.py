@@ -1,0 +1,11 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from askwell_worker.engine.view import Point, View
+
+
+def select(view: View) -> Iterator[Point]:
+    """Free pool items, uniformly."""
+    for row in view.rng.permutation(np.flatnonzero(view.free)):
+        yield Point(view.vectors[row], (int(row),))

@@ -1,0 +1,51 @@
+"""Which slow work a project needs next. Asked after every slice of work, with the project locked."""
+
+from sqlalchemy.orm import Session
+
+from askwell.db import count
+from askwell.items.service import has_corpus
+from askwell.items.tables import Origin
+from askwell.labelling import queue
+from askwell.labelling.tables import UNASKED, Query
+from askwell.models.service import current_space
+from askwell.monitoring.jobs import standing_jobs
+from askwell.monitoring.tables import Job, JobKind, JobState
+from askwell.projects.tables import Project
+
+LOW_STOCK = 8  # below this, an annotator is about to wait
+WRITTEN_FOR_EACH_ASKED = 3  # when the least certain are chosen
+MAX_STOCK = 2000
+
+
+def queue_depth(project: Project) -> int:
+    """Enough for everyone at work to get through a refill. One more than the budget, in case of a skip."""
+    return min(20 + 2 * project.reserved, project.total - project.spent + 1)
+
+
+def _ask_for(job: Job, *, urgent: bool) -> None:
+    job.urgent = urgent
+    if job.state == JobState.DONE:
+        job.state = JobState.QUEUED
+
+
+def _plan_generating(db: Session, project: Project, job: Job) -> None:
+    route = project.generated_route
+    if route is None or project.exhausted or project.spent == project.total:
+        return
+    generated = (Query.project_id == project.id, queue.has_origin(Origin.GENERATED))
+    stock = count(db, Query, *generated, Query.state.in_(UNASKED))
+    depth = queue_depth(project)
+    wanted = depth
+    if route.ranked:
+        asked = count(db, Query, *generated) - stock
+        wanted = min(MAX_STOCK, WRITTEN_FOR_EACH_ASKED * (asked + depth) - asked)
+    if stock < wanted:
+        _ask_for(job, urgent=stock < min(LOW_STOCK, depth))
+
+
+def plan(db: Session, project: Project, *, vectors_needed: bool = False) -> None:
+    jobs, space = standing_jobs(db, project), current_space(db, project.id)
+    if vectors_needed or space.embedded < project.item_count:
+        _ask_for(jobs[JobKind.EMBED], urgent=vectors_needed or space.embedded == 0)
+    if space.embedded and has_corpus(db, project.id):
+        _plan_generating(db, project, jobs[JobKind.GENERATE])

@@ -1,0 +1,37 @@
+"""Labels for someone's texts, from the current model."""
+
+from typing import Any
+
+from askwell.budget.service import locked
+from askwell.errors import Unavailable
+from askwell.models.service import current_model
+from askwell.monitoring.tables import Job
+from askwell.projects.tables import Project
+from askwell_worker.jobs.artifacts import space_folder
+from askwell_worker.jobs.training import load_classifier
+from askwell_worker.jobs.workshop import Workshop
+
+
+def _predict(workshop: Workshop, job: Job) -> dict[str, Any]:
+    with workshop.database.snapshot() as db:
+        project, model = db.get_one(Project, job.project_id), current_model(db, job.project_id)
+        assert model, "a prediction is asked for only once there is a model"
+        names, space = {label.id: label.name for label in project.labels}, model.space
+    classifier = load_classifier(space_folder(workshop.settings, project, space.id), model)
+    if classifier is None:
+        raise Unavailable("rebuilding", "The model's file is missing. It is being trained again.")
+    predictions = []
+    for chances in classifier.probabilities(workshop.encoder(project, space).encode(job.params["texts"])).tolist():
+        known = {names[label_id]: chance for label_id, chance in zip(model.label_ids, chances, strict=True)}
+        label = max(known, key=known.__getitem__)
+        predictions.append({"label": label, "probabilities": dict.fromkeys(names.values(), 0.0) | known})
+    return {"model_version": model.version, "predictions": predictions}
+
+
+def predict(workshop: Workshop, job: Job) -> dict[str, Any]:
+    try:
+        return _predict(workshop, job)
+    except Unavailable:
+        with workshop.database.session() as db, locked(db, job.project_id) as project:
+            project.revision += 1  # a refill notices what is missing
+        raise

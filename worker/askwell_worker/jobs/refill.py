@@ -1,0 +1,103 @@
+"""Refit the classifier, select, and replace the queries that nobody has leased."""
+
+from itertools import islice
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from askwell.budget.service import locked
+from askwell.items.tables import Item, Use
+from askwell.labelling import queue
+from askwell.labelling.tables import Query, QueryState
+from askwell.models.service import current_model, current_space
+from askwell.monitoring.tables import Job
+from askwell.projects.tables import Project
+from askwell_worker.engine.mixing import interleave
+from askwell_worker.engine.routes import pick_real, rank_generated
+from askwell_worker.engine.view import Pick, View
+from askwell_worker.jobs import training
+from askwell_worker.jobs.planning import plan, queue_depth
+from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
+from askwell_worker.jobs.workshop import Workshop
+
+
+def _choose(snapshot: Snapshot, view: View) -> list[Pick | int]:
+    """Real picks, and the item ids of generated sentences, in the order in which to ask."""
+    project, depth = snapshot.project, queue_depth(snapshot.project)
+    real = pick_real(project.real_route, view, depth) if project.real_route else []
+    generated: list[int] = []
+    if project.generated_route:
+        stock = snapshot.embedded.known_rows(snapshot.stock)
+        generated = snapshot.embedded.ids[stock[rank_generated(project.generated_route, view, stock)[:depth]]].tolist()
+    if not (project.real_route and project.generated_route):
+        return [*real, *generated]
+    asked = [query.generated for query in snapshot.queries if not query.unasked]
+    unembedded = len(view.clusters.members) < len(snapshot.catalogue.pool)
+    order = interleave(
+        share=project.generated_share,
+        asked=(asked.count(False), asked.count(True)),
+        stock=(len(real), len(generated)),
+        more=(unembedded or len(real) == depth, not project.exhausted or len(generated) == depth),
+        rng=view.rng,
+    )
+    return [generated.pop(0) if is_generated else real.pop(0) for is_generated in islice(order, depth)]
+
+
+def _replace_ready(db: Session, project: Project, snapshot: Snapshot, chosen: list[Pick | int]) -> None:
+    queue.clear_ready(db, project)
+    ids, model = snapshot.embedded.ids, current_model(db, project.id)
+    model_id = model.id if model and model.space_id == snapshot.space.id else None
+    item_ids = [int(ids[choice.row]) if isinstance(choice, Pick) else choice for choice in chosen]
+    # Some may have been leased, or made test items, since the snapshot.
+    free = {
+        item.id: item
+        for item in db.scalars(select(Item).where(Item.id.in_(item_ids), Item.use == Use.POOL, ~Item.queued))
+    }
+    in_stock = select(Query).where(Query.item_id.in_(item_ids), Query.state == QueryState.CANDIDATE)
+    stock = {query.item_id: query for query in db.scalars(in_stock)}
+    for rank, (choice, item_id) in enumerate(zip(chosen, item_ids, strict=True)):
+        if isinstance(choice, Pick) and item_id in free:
+            free[item_id].queued = True
+            query = Query(
+                project_id=project.id,
+                item_id=item_id,
+                selector=choice.selector,
+                space_id=snapshot.space.id,
+                point=choice.point.vector.astype("<f4").tobytes(),
+                basis=ids[np.array(choice.point.basis, np.int64)].tolist(),
+            )
+            db.add(query)
+        elif item_id in stock:
+            query = stock[item_id]
+        else:
+            continue
+        query.state, query.rank, query.strategy, query.model_id = QueryState.READY, rank, project.strategy, model_id
+
+
+def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
+    """The compare of compare-and-set: no other refill has published, and the settings are those of the snapshot."""
+    seen = snapshot.project
+    return (
+        project.refilled_revision == seen.refilled_revision
+        and project.strategy == seen.strategy
+        and current_space(db, project.id).id == snapshot.space.id
+    )
+
+
+def refill(workshop: Workshop, job: Job) -> None:
+    snapshot = take_snapshot(workshop, job.project_id)
+    classifier, model = training.refit(snapshot)
+    view = snapshot.view(classifier, turn=0)
+    chosen = _choose(snapshot, view) if view else []
+    vectors_needed = snapshot.waits_for_vectors
+    with workshop.database.session() as db, locked(db, job.project_id) as project:
+        if not _still_holds(db, project, snapshot):
+            return
+        if model:
+            db.add(model)
+        _replace_ready(db, project, snapshot, chosen)
+        project.refilled_revision = snapshot.project.revision
+        plan(db, project, vectors_needed=vectors_needed)
+    if model:
+        training.prune(snapshot.store.folder)

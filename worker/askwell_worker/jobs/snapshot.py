@@ -1,0 +1,132 @@
+"""A project at one revision: read from the database in one short transaction, and turned into the engine's view."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from askwell.items.tables import Item, Origin, Use, published
+from askwell.labelling.tables import UNASKED, Query
+from askwell.models.service import current_model, current_space
+from askwell.models.tables import ModelVersion, Space
+from askwell.projects.tables import Project
+from askwell_worker.engine.arrays import Labels, Rows
+from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.clusters import Clusters
+from askwell_worker.engine.view import View
+from askwell_worker.jobs.store import Embedded, Store
+from askwell_worker.jobs.workshop import TFIDF_FILE, Catalogue, Workshop
+
+
+@dataclass(frozen=True)
+class Asked:
+    item_id: int
+    generated: bool
+    unasked: bool  # ready, or in stock
+    basis: list[int]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    project: Project  # these three are detached from any session
+    space: Space
+    model: ModelVersion | None
+    catalogue: Catalogue
+    queries: list[Asked]
+    training: Rows  # (n, 2): item id and label id, seeds first and then in the order asked
+    testing: Rows
+    store: Store
+    embedded: Embedded
+
+    def embedded_part(self, labelled: Rows) -> tuple[Rows, Labels]:
+        rows = self.embedded.rows_of(labelled[:, 0])
+        return rows[rows >= 0], labelled[rows >= 0, 1]
+
+    @cached_property
+    def corpus(self) -> Rows:
+        return self.embedded.known_rows(self.catalogue.corpus)
+
+    @cached_property
+    def stock(self) -> list[int]:
+        """Generated items that nobody has been asked about."""
+        return [query.item_id for query in self.queries if query.generated and query.unasked]
+
+    @cached_property
+    def needed_now(self) -> Rows:
+        """Items with no vector, for which the classifier or the queue is waiting."""
+        ids = np.concatenate([self.training[:, 0], np.array(self.stock, np.int64)])
+        return ids[self.embedded.rows_of(ids) < 0]
+
+    def imported_count(self, embedded: Embedded) -> int:
+        return len(embedded.known_rows(np.concatenate([self.catalogue.corpus, self.catalogue.test])))
+
+    @property
+    def waits_for_vectors(self) -> bool:
+        """Also when files are lost: the database counts a file only after it is written."""
+        lost = self.tfidf_lost or self.imported_count(self.embedded) < self.space.embedded
+        return lost or len(self.needed_now) > 0 or (len(self.catalogue.corpus) > 0 and self.unstarted)
+
+    @property
+    def unstarted(self) -> bool:
+        return self.embedded.centres is None or not len(self.corpus)
+
+    @property
+    def tfidf_lost(self) -> bool:
+        return self.space.fitted_on is not None and not (self.store.folder / TFIDF_FILE).exists()
+
+    def view(self, classifier: Linear | None, *, turn: int) -> View | None:
+        """None until some of the corpus is embedded and clustered."""
+        embedded = self.embedded
+        if embedded.centres is None or not len(self.corpus):
+            return None
+        asked = [query for query in self.queries if not query.unasked]
+        pool = embedded.known_rows(self.catalogue.pool)
+        free = np.zeros(len(embedded.ids), bool)
+        free[pool] = True
+        free[embedded.known_rows([query.item_id for query in asked])] = False
+        pairs = embedded.rows_of([item for query in asked if len(query.basis) == 2 for item in query.basis])
+        labelled, labels = self.embedded_part(self.training)
+        return View(
+            vectors=embedded.vectors,
+            corpus=self.corpus,
+            clusters=Clusters.of(embedded.centres, pool, embedded.cluster, embedded.distance),
+            free=free,
+            labelled=labelled,
+            labels=labels,
+            class_count=len(self.project.labels),
+            classifier=classifier,
+            used_pairs=frozenset(map(frozenset, pairs.reshape(-1, 2).tolist())),
+            asked=len(asked),
+            rng=np.random.default_rng([self.project.random_seed, len(asked), turn]),
+        )
+
+
+def _labelled(db: Session, project_id: int, *uses: Use) -> Rows:
+    labelled = (
+        select(Item.id, Item.label_id)
+        .outerjoin(Query, Query.item_id == Item.id)
+        .where(Item.project_id == project_id, Item.label_id.is_not(None), Item.use.in_(uses), published())
+        .order_by(Query.id.nulls_first(), Item.id)
+    )
+    return np.array([*map(tuple, db.execute(labelled))], np.int64).reshape(-1, 2)
+
+
+def take_snapshot(workshop: Workshop, project_id: int) -> Snapshot:
+    with workshop.database.snapshot() as db:
+        project = db.get_one(Project, project_id)
+        db.refresh(project, ["labels"])
+        space, model = current_space(db, project_id), current_model(db, project_id)
+        catalogue = workshop.catalogue(db, project)
+        columns = select(Query.item_id, Item.origin == Origin.GENERATED, Query.state.in_(UNASKED), Query.basis)
+        queries = [Asked(*row) for row in db.execute(columns.join(Item).where(Query.project_id == project_id))]
+        training, testing = _labelled(db, project_id, Use.POOL, Use.SEED), _labelled(db, project_id, Use.TEST)
+    store = workshop.store(project, space)
+    return Snapshot(project, space, model, catalogue, queries, training, testing, store, store.load())
+
+
+def texts_of(workshop: Workshop, item_ids: list[int]) -> list[str]:
+    with workshop.database.session() as db:
+        texts = dict(db.execute(select(Item.id, Item.text).where(Item.id.in_(item_ids))).all())
+    return [texts[item_id] for item_id in item_ids]

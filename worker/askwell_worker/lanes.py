@@ -1,0 +1,78 @@
+"""The three lanes, as DBOS queues. DBOS gives each job to one worker, and runs one job at a time for a project."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, error
+
+from askwell.monitoring.tables import LANES, Job, JobState, Lane
+from askwell.settings import Settings
+
+# DBOS resumes only jobs of the same version. A job is one call with one id, so every release can resume any.
+_APPLICATION_VERSION = "1"
+_AT_ONCE = {Lane.REFILL: 2, Lane.REQUEST: 4, Lane.SLOW: 1}
+_RESEND_SECONDS = 10
+_FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+
+
+class Lanes:
+    def __init__(self, settings: Settings, worker_id: str, lanes: Sequence[Lane], run: Callable[[int], None]) -> None:
+        self._lanes = lanes
+        self._sent: dict[tuple[int, int], float] = {}
+        DBOS(
+            config={
+                "name": "askwell",
+                "system_database_url": settings.queue_url,
+                "application_version": _APPLICATION_VERSION,
+                "executor_id": worker_id,
+                "serializer": DBOSPortableJSONSerializer(),
+                "log_level": "ERROR",
+                "sys_db_pool_size": 8,
+            }
+        )
+
+        @DBOS.workflow(name="job")
+        def workflow(job_id: int) -> None:
+            DBOS.run_step({"name": "run"}, run, job_id)
+
+        self._workflow = workflow
+        DBOS.listen_queues([str(lane) for lane in lanes])
+        DBOS.launch()
+        for lane in lanes:
+            DBOS.register_queue(
+                str(lane), worker_concurrency=_AT_ONCE[lane], partition_concurrency=1, polling_interval_sec=0.1
+            )
+
+    def offer(self, due: Sequence[Job]) -> None:
+        """Enqueues each run once. One that DBOS drops as a duplicate is still due at the next call."""
+        recent = time.monotonic() - _RESEND_SECONDS
+        self._sent = {run: sent for run, sent in self._sent.items() if sent > recent}
+        for job in due:
+            if (job.id, job.runs) not in self._sent and self._enqueue(job):
+                self._sent[job.id, job.runs] = time.monotonic()
+
+    def _enqueue(self, job: Job) -> bool:
+        lane = LANES[job.kind]
+        # A prediction does not wait for its project's import.
+        partition = f"{job.project_id}-{job.kind}" if lane == Lane.REQUEST else str(job.project_id)
+        try:
+            with SetEnqueueOptions(
+                deduplication_id=str(job.id), queue_partition_key=partition, priority=1 if job.urgent else 2
+            ):
+                DBOS.enqueue_workflow(str(lane), self._workflow, job.id)
+        except error.DBOSQueueDeduplicatedError:
+            return job.state == JobState.RUNNING
+        DBOS.wake_queue(str(lane))
+        return True
+
+    def adopt_jobs_of_others(self, alive: set[str]) -> None:
+        """DBOS recovers a job only when the same worker starts again."""
+        running = DBOS.list_workflows(status="PENDING", queue_name=[*map(str, self._lanes)], load_input=False)
+        if dead := {workflow.executor_id for workflow in running if workflow.executor_id} - alive:
+            DBOS.recover_workflows(sorted(dead))
+
+    def prune(self) -> None:
+        finished = DBOS.list_workflows(
+            status=_FINISHED, queue_name=[*map(str, self._lanes)], limit=500, load_input=False, load_output=False
+        )
+        DBOS.delete_workflows([workflow.workflow_id for workflow in finished])

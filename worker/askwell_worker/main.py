@@ -1,0 +1,85 @@
+"""A worker process: it beats, watches for due jobs, and hands them to its lanes."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Sequence
+from functools import partial
+from itertools import count
+
+from filelock import BaseFileLock, FileLock, Timeout
+from sqlalchemy import delete
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import defer
+
+from askwell.db import Database, now, writing
+from askwell.monitoring import jobs
+from askwell.monitoring.tables import LANES, Job, Lane, Worker
+from askwell.settings import Settings
+from askwell_worker.jobs.runner import due_jobs, run_job
+from askwell_worker.jobs.workshop import Workshop
+from askwell_worker.lanes import Lanes
+
+log = logging.getLogger(__name__)
+
+WATCH_SECONDS = 0.1
+SLOW_NICENESS = 10
+
+
+def _claim_id(settings: Settings, lanes: Sequence[Lane]) -> tuple[str, BaseFileLock]:
+    """The same id after a restart, so that its jobs resume, but never that of a worker that is running."""
+    for number in count(1):
+        worker_id = f"{socket.gethostname()}-{'-'.join(lanes)}-{number}"
+        lock = FileLock(settings.data_dir / "workers" / f"{worker_id}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            continue
+        return worker_id, lock
+    raise AssertionError("count() does not end")
+
+
+def _beat(workshop: Workshop, worker_id: str, lanes: Sequence[Lane]) -> set[str]:
+    """Gives the workers that are alive."""
+    with workshop.database.session() as db, writing(db):
+        db.merge(Worker(id=worker_id, lanes=list(lanes), device=workshop.pretrained.device, seen_at=now()))
+        return {worker.id for worker in jobs.live_workers(db)}
+
+
+def _due(database: Database, lanes: Sequence[Lane]) -> list[Job]:
+    with database.session() as db:
+        kinds = [kind for kind, lane in LANES.items() if lane in lanes]
+        due = db.scalars(
+            due_jobs(Job.kind.in_(kinds)).options(defer(Job.params), defer(Job.result)).order_by(Job.id)
+        ).all()
+    pressed = {LANES[job.kind] for job in due if job.urgent}
+    return [job for job in due if job.urgent or LANES[job.kind] not in pressed]
+
+
+def run_worker(
+    settings: Settings, database: Database, *, lanes: Sequence[Lane], stop: threading.Event, parent: int | None
+) -> None:
+    if list(lanes) == [Lane.SLOW] and hasattr(os, "nice"):
+        os.nice(SLOW_NICENESS)
+    worker_id, _lock = _claim_id(settings, lanes)
+    workshop = Workshop(settings, database)
+    _beat(workshop, worker_id, lanes)  # first, or another worker could adopt the jobs that this one resumes
+    queues = Lanes(settings, worker_id, lanes, partial(run_job, workshop))
+    next_beat = 0.0
+    while not stop.wait(WATCH_SECONDS) and parent in (None, os.getppid()):
+        try:
+            if time.monotonic() > next_beat:
+                next_beat = time.monotonic() + jobs.HEARTBEAT.total_seconds()
+                queues.adopt_jobs_of_others(_beat(workshop, worker_id, lanes))
+                queues.prune()
+            queues.offer(_due(database, lanes))
+        except DBAPIError as error:
+            log.warning("The worker cannot use the database, and will try again: %s", error.orig)
+            stop.wait(2)
+    try:
+        with database.session() as db, writing(db):
+            db.execute(delete(Worker).where(Worker.id == worker_id))
+    finally:
+        os._exit(0)  # without waiting for a job: each is safe to cut short, and resumes at the next start
