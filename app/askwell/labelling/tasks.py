@@ -4,6 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import locked
+from askwell.db import exists
 from askwell.errors import Conflict
 from askwell.items.tables import Item
 from askwell.labelling import queue, slots
@@ -38,8 +39,6 @@ def _query_for(db: Session, project: Project, user_id: int) -> Query | None:
     for state in OPEN:
         if query := _first_query(db, project, state, user_id):
             return query
-    if project.revision == project.refilled_revision:
-        project.revision += 1  # the queue ran dry without an answer to wake the worker
     return _fallback_query(db, project)
 
 
@@ -50,7 +49,10 @@ def next_task(db: Session, *, project_id: int, user_id: int) -> Task | NoTask:
         if task := db.scalar(select(Task).where(slots.live_in(project), Task.user_id == user_id)):
             return task
         if query := _query_for(db, project, user_id):
-            return slots.lease(db, project, query, user_id=user_id)
+            task = slots.lease(db, project, query, user_id=user_id)
+            if not exists(db, Query.project_id == project.id, Query.state == QueryState.READY):
+                project.revision += 1  # skips and newcomers can empty the queue with no answer to wake the worker
+            return task
         return why_no_task(db, project, user_id)
 
 

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from askwell_worker.engine.manner import in_manner_of
+
 BATCH = 16
 TOP_K = 40
 TEMPERATURE = 0.9
@@ -73,4 +75,6 @@ class LanguageModel:
             logits = self._model(tokens[going].to(self._device), cache=cache, use_cache=True).logits[:, -1]
 
         texts = self._tokenizer.batch_decode(written, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-        return [None if line in writing else text.partition("\n")[0].strip() for line, text in enumerate(texts)]
+        return [
+            None if at in writing else in_manner_of(lines, text.partition("\n")[0]) for at, text in enumerate(texts)
+        ]

@@ -1,0 +1,55 @@
+"""From an upload to a classifier, through the HTTP API, with the real server and workers.
+
+python -m benchmarks.first_labels --data FOLDER    # FOLDER holds train.csv and test.csv, with text and label columns
+"""
+
+import argparse
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from tests.harness import Installation, ok, read_labelled, wait_for
+
+
+def accuracy(project, test):
+    right = 0
+    for start in range(0, len(test), 256):
+        texts, labels = zip(*test[start : start + 256], strict=True)
+        predictions = ok(project.predict(texts))["predictions"]
+        right += sum(prediction["label"] == label for prediction, label in zip(predictions, labels, strict=True))
+    return right / len(test)
+
+
+def trial(installation, data, answers, pause):
+    truth = dict(read_labelled(data / "train.csv"))
+    project = installation.person("admin", admin=True).create(sorted(set(truth.values())), budget=answers)
+    uploaded = time.monotonic()
+    ok(project.send((data / "train.csv").read_bytes()))
+    task = project.await_task()
+    first_task = time.monotonic() - uploaded
+    while task:
+        time.sleep(pause)
+        ok(project.answer(task, truth[task["item"]["text"]]))
+        task = project.await_task()
+    wait_for(lambda: (project.get("/status")["model"] or {}).get("trained_on") == answers, 600)
+    trained = time.monotonic() - uploaded
+    chosen_by = dict(Counter(row["strategy"] for row in project.export()))
+    score = accuracy(project, read_labelled(data / "test.csv"))
+    print(f"first task {first_task:.1f} s, trained on all {trained:.0f} s, accuracy {score:.1%}, chosen by {chosen_by}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--answers", type=int, default=200)
+    parser.add_argument("--pause", type=float, default=0, help="seconds spent on each item")
+    parser.add_argument("--runs", type=int, default=3)
+    given = parser.parse_args()
+    for _ in range(given.runs):
+        with tempfile.TemporaryDirectory() as folder, (installation := Installation(folder)).serving("up"):
+            trial(installation, given.data.resolve(), given.answers, given.pause)
+
+
+if __name__ == "__main__":
+    main()

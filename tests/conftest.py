@@ -1,0 +1,154 @@
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import psycopg
+import pytest
+from fastapi.testclient import TestClient
+
+from askwell.db import Database
+from askwell.server import create_app
+from askwell.settings import Settings
+from askwell_worker.engine.pretrained import Pretrained
+from askwell_worker.jobs.runner import due_jobs, run_job
+from askwell_worker.jobs.workshop import Workshop
+from tests.harness import Installation
+
+PRETRAINED = Pretrained("cpu")  # loaded once for all tests
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail where Chromium, PostgreSQL or git is missing")
+
+
+def lacks(request, what):
+    (pytest.fail if request.config.getoption("--no-skips") else pytest.skip)(f"{what} is not installed")
+
+
+class Inline(Installation):
+    """The server in this process, and the worker's jobs run when a test says so."""
+
+    def __init__(self, folder, **settings):
+        super().__init__(folder, **settings)
+        with patch.dict(os.environ, self.env, clear=True):
+            self.settings = Settings()
+        self.database = Database(self.settings.url)
+        self.app = create_app(self.settings, self.database)
+        self.restart_worker()
+
+    def restart_worker(self):
+        self.workshop = Workshop(self.settings, self.database)
+        self.workshop.pretrained = PRETRAINED
+
+    def client(self):
+        return TestClient(self.app, follow_redirects=False)
+
+    def settle(self, kinds=None):
+        for _ in range(200):
+            with self.database.session() as db:
+                due = [job.id for job in db.scalars(due_jobs()) if kinds is None or job.kind in kinds]
+            if not due:
+                return
+            for job_id in sorted(due):
+                run_job(self.workshop, job_id)
+        raise AssertionError("the worker never runs out of jobs")
+
+    def sql(self, statement):
+        with self.database.engine.begin() as connection:
+            result = connection.exec_driver_sql(statement)
+            return result.all() if result.returns_rows else None
+
+
+@pytest.fixture(scope="session")
+def postgres_cluster(request):
+    """The socket folder of a throw-away cluster."""
+    found = shutil.which("initdb") or next(iter(sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))), None)
+    if not found:
+        lacks(request, "PostgreSQL")
+    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory(prefix="askwell-pg-") as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(found).resolve().with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--username=askwell", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+        options = f"-k {folder} -c listen_addresses= -c fsync=off -c max_connections=300 -c timezone=Asia/Tokyo"
+        run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "--options", options)
+        yield folder
+        run("pg_ctl", "stop", "--mode=immediate")
+
+
+class Databases:
+    """New databases of one kind, as copies of one that was migrated."""
+
+    def __init__(self, folder, cluster):
+        self.cluster = cluster
+        self.template = Installation(folder, database_url=self._url("migrated"))
+        self._execute("CREATE DATABASE migrated")
+        assert (result := self.template.run("migrate")).returncode == 0, result.stderr
+
+    def _url(self, name):
+        return self.cluster and f"postgresql://askwell@/{name}?host={self.cluster}"
+
+    def _execute(self, statement):
+        if self.cluster:
+            with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+                connection.execute(statement)
+
+    @contextmanager
+    def installation(self, kind, **settings):
+        name = f"test_{uuid.uuid4().hex}"
+        self._execute(f"CREATE DATABASE {name} TEMPLATE migrated")
+        with tempfile.TemporaryDirectory() as folder:
+            shutil.copytree(self.template.data_dir, Path(folder) / "data")
+            made = kind(folder, **{"database_url": self._url(name), "encoder": "tfidf", "threads": 1} | settings)
+            try:
+                yield made
+            finally:
+                if isinstance(made, Inline):
+                    made.database.engine.dispose()
+                self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def sqlite(tmp_path_factory):
+    return Databases(tmp_path_factory.mktemp("sqlite"), None)
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory, postgres_cluster):
+    return Databases(tmp_path_factory.mktemp("postgres"), postgres_cluster)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def databases(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def site(databases):
+    with databases.installation(Inline) as made:
+        yield made
+
+
+@pytest.fixture
+def admin(site):
+    return site.person("admin", admin=True)
+
+
+@pytest.fixture
+def real(databases):
+    """An installation whose processes the test starts."""
+    with databases.installation(Installation) as made:
+        yield made
+
+
+sqlite_only = pytest.mark.parametrize("databases", ["sqlite"], indirect=True)

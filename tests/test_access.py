@@ -1,0 +1,117 @@
+"""Every route, tried by nobody, an outsider and each role."""
+
+import re
+
+import pytest
+from fastapi.routing import APIRoute, iter_route_contexts
+
+from askwell.web.access import require_rules
+from tests.conftest import Inline, sqlite_only
+from tests.data import with_items
+from tests.harness import ok
+
+RANKS = ["nobody", "outsider", "annotator", "researcher", "admin"]
+P = "/projects/{project_id}"
+
+# The lowest rank that may call each route. Any other route is for admins alone.
+OPENED = {
+    "nobody": ["GET /healthz", "GET /login", "POST /login", "GET /welcome/{secret}", "POST /welcome/{secret}"],
+    "outsider": [
+        *("GET /", "GET /account", "POST /account/password", "POST /account/tokens"),
+        *("GET /api/v1/me", "GET /api/v1/tokens", "POST /api/v1/tokens", "GET /api/v1/projects"),
+    ],
+    "annotator": [
+        *(f"GET {P}", f"GET {P}/label", f"POST {P}/label/next", f"GET {P}/history"),
+        *(f"GET /api/v1{P}", f"GET /api/v1{P}/budget", f"POST /api/v1{P}/tasks/next"),
+    ],
+    "researcher": [
+        *(f"GET {P}/data", f"GET {P}/export", f"GET {P}/export/download", "GET /api/v1/imports/{import_id}"),
+        *(f"GET /api/v1{P}/{name}" for name in ("members", "imports", "status", "models", "export")),
+        f"POST /api/v1{P}/predict",
+    ],
+}
+
+
+def is_let_in(response):
+    return response.status_code not in (401, 403, 404) and not response.headers.get("location", "").startswith("/login")
+
+
+def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
+    project = with_items(admin, 10)
+    owner = project.join("owner")
+    task = owner.task()
+    ok(owner.answer(task))
+    ids = {"project_id": project.id, "import_id": 1, "user_id": owner.person.id, "secret": "x", "task_id": task["id"]}
+    ids["token_id"] = ok(owner.person.call("GET", "/tokens"))["results"][0]["id"]
+    clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}
+    clients |= {role: project.join(role, role).person.sign_in() for role in ("annotator", "researcher")}
+    clients["admin"] = admin.sign_in()
+    lowest = {route: rank for rank, routes in OPENED.items() for route in routes}
+
+    tried = set()
+    for route in iter_route_contexts(site.app.routes):
+        if not isinstance(route.original_route, APIRoute) or route.path == "/logout":
+            continue
+        (method,) = route.methods
+        tried.add(name := f"{method} {route.path}")
+        allowed = RANKS[RANKS.index(lowest.get(name, "admin")) :]
+        if "{task_id}" in route.path or "{token_id}" in route.path:
+            allowed = []  # they are someone else's
+        ok(project.call("PUT", f"/members/{owner.person.id}", {"role": "annotator"}))
+        replies = {rank: client.request(method, route.path.format(**ids)) for rank, client in clients.items()}
+        assert [rank for rank, reply in replies.items() if is_let_in(reply)] == allowed, name
+        assert all(reply.status_code < 500 for reply in replies.values()), name
+    assert tried >= set(lowest)
+
+
+@sqlite_only
+def test_a_route_with_no_rule_stops_the_server(site):
+    site.app.get("/forgotten")(lambda: "secret")
+    with pytest.raises(RuntimeError, match="/forgotten"):
+        require_rules(site.app)
+
+
+def test_a_removed_member_loses_their_task_and_their_access(admin):
+    project = with_items(admin, 5)
+    member = project.join("member")
+    task = member.task()
+    ok(project.call("DELETE", f"/members/{member.person.id}"))
+    assert member.answer(task).status_code == 404
+    assert project.get("/budget")["reserved"] == 0
+    assert ok(member.person.call("GET", "/projects"))["results"] == []
+
+
+@sqlite_only
+def test_api_errors_have_a_code_and_a_detail(site, admin):
+    replies = {
+        401: site.client().get("/api/v1/me"),
+        404: admin.call("GET", "/nowhere"),
+        405: admin.call("DELETE", "/me"),
+        413: admin.call("POST", "/projects", content=b" " * 9_000_000),
+        422: admin.call("GET", f"/projects/{10**30}"),
+    }
+    for status, reply in replies.items():
+        assert (reply.status_code, set(reply.json())) == (status, {"code", "detail"})
+
+
+@sqlite_only
+def test_the_openapi_document_holds_the_api_and_no_pages(site):
+    paths = site.client().get("/openapi.json").json()["paths"]
+    assert {"/api/v1/tasks/{task_id}/answer", "/healthz"} <= set(paths)
+    assert all(path.startswith("/api/v1/") or path == "/healthz" for path in paths)
+
+
+def test_under_a_sub_path_every_address_and_the_cookie_have_the_prefix(sqlite):
+    with sqlite.installation(Inline, public_url="https://team.example/x/") as site:
+        admin = site.person("admin", admin=True)
+        assert admin.link.startswith("https://team.example/x/welcome/")
+        reply = admin.http.post(admin.link.partition("/x")[2], data={"password": "long enough"})
+        assert reply.headers["location"] == "/x/"
+        assert {"Path=/x/", "Secure", "HttpOnly"} <= set(reply.headers["set-cookie"].split("; "))
+        admin.http.headers["Cookie"] = reply.headers["set-cookie"].partition(";")[0]
+        path = with_items(admin, 3).path
+        pages = [admin.http.get(path + tail).text for tail in ("", "/label", "/data", "/members", "/export")]
+        pages.append(admin.http.post(f"{path}/label/next").text)
+        addresses = re.findall(r'="(/[^"]*)"', "".join(pages))
+        assert len(addresses) > 50
+        assert [address for address in addresses if not address.startswith("/x/")] == []

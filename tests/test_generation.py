@@ -1,0 +1,96 @@
+"""Generated sentences in a live project, from a real language model."""
+
+import re
+
+from askwell_worker.engine.decoders.language_model import LanguageModel
+from tests.conftest import PRETRAINED, sqlite_only
+from tests.data import CLASSES, DEMO, TRUTH
+from tests.harness import as_csv, ok
+
+GENERATOR = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SHORT = [row for row in DEMO if len(row[0]) < 60]  # short examples make for quick batches
+
+
+def answer_all(site, project):
+    texts = []
+    while task := project.next()["task"]:
+        texts.append(task["item"]["text"])
+        ok(project.answer(task, TRUTH.get(texts[-1], CLASSES[len(texts) % 4])))
+        site.settle()
+    return texts
+
+
+def test_the_model_writes_whole_new_lines_and_the_same_ones_for_a_seed():
+    model, examples = PRETRAINED.generator(GENERATOR), [text for text, _ in SHORT[:8]]
+    lines = model.write(examples, seed=1)
+    finished = {line for line in lines if line}
+    assert len(finished - set(examples)) >= 8
+    assert not any("\n" in line or "<|" in line for line in finished)
+    assert model.write(examples, seed=1) == lines
+
+
+def test_a_generating_project_asks_only_about_new_sentences(site, admin):
+    project = admin.create(CLASSES, budget=6, strategy="lm-boundary", generator=GENERATOR)
+    project.load(as_csv(SHORT[:12]), use="seed")
+    project.load(as_csv(SHORT[12:]))
+    texts = answer_all(site, project)
+    assert len(set(texts) - set(TRUTH)) == 6
+    generated = [row for row in project.export() if row["use"] == "pool"]
+    assert {(row["origin"], row["strategy"]) for row in generated} == {("generated", "lm-boundary")}
+    assert {(row["selector"], row["generator"]) for row in project.export("audit")} == {("projected", GENERATOR)}
+    assert project.get("/status")["model"]["trained_on"] == 18
+    assert project.get("/budget")["spent"] == 6  # those that were written but not asked about are free
+
+
+@sqlite_only
+def test_a_mix_asks_about_both_and_keeps_its_stock_through_a_new_encoder(site, admin):
+    project = admin.create(CLASSES, budget=12, strategy="mixed", generator=GENERATOR)
+    project.load(as_csv(SHORT[:60]))
+    stock = site.sql("SELECT id FROM items WHERE origin = 'generated'")
+    project.load(as_csv(SHORT[60:]))  # enough for TF-IDF to be learnt again
+    assert site.sql("SELECT id FROM items WHERE origin = 'generated'") == stock
+    real = sum(text in TRUTH for text in answer_all(site, project))
+    assert 3 <= real <= 9
+    assert project.get("/status")["model"]["trained_on"] == 12
+
+
+@sqlite_only
+def test_a_generated_only_project_repeats_no_numbers_or_names(site, admin):
+    names = ["Okonkwo", "Lindqvist", "Tanaka", "Whitlock", "Marchetti", "Dubois"]
+    texts = [
+        f"{text} Ask for {names[at // 8]} on 555 01{at:02d}." if at % 8 == 0 else text
+        for at, (text, _) in enumerate(SHORT[:48])
+    ]
+    project = admin.create(CLASSES, budget=5, generated_only=True, strategy="lm-random", generator=GENERATOR)
+    project.load(as_csv([[text] for text in texts], ["text"]))
+    assert len(answer_all(site, project)) == 5
+    written = " ".join(text for (text,) in site.sql("SELECT text FROM items WHERE origin = 'generated'"))
+    assert not re.search("|".join([*names, r"555 01\d\d"]), written, re.IGNORECASE)
+
+
+def test_a_generator_with_nothing_new_is_exhausted_and_costs_nothing(site, admin, monkeypatch):
+    def parrot(_, examples, seed):
+        return [*examples, "", None, "The one new sentence it knows.", "Write to Okonkwo at 12 Long Lane"]
+
+    monkeypatch.setattr(LanguageModel, "write", parrot)
+    project = admin.create(generated_only=True, generator=GENERATOR)
+    project.load(as_csv([*SHORT[:20], ("Is Okonkwo in today?", "")]))
+    task = project.task()
+    assert task["item"]["text"] == "The one new sentence it knows."
+    ok(project.answer(task))
+    site.settle()
+    assert (project.next()["state"], project.next()["reason"]) == ("finished", "generator_exhausted")
+    assert project.get("/status")["generator_exhausted"]
+    assert project.get("/budget")["spent"] == 1
+    project.change(strategy="lm-random")
+    assert project.next()["state"] == "waiting"
+
+
+@sqlite_only
+def test_a_generator_that_cannot_be_loaded_is_named(site, admin):
+    project = admin.create(strategy="lm-random", generator=str(site.folder / "no-such-model"))
+    project.load(as_csv(SHORT[:20]))
+    assert [error["code"] for error in project.get("/status")["errors"]] == ["generator_unavailable"]
+    project.change(strategy="random")
+    site.settle()
+    assert (project.next()["state"], project.get("/status")["errors"]) == ("ready", [])

@@ -1,0 +1,136 @@
+"""The real server and workers, as separate processes."""
+
+import signal
+import socket
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from tests.conftest import sqlite_only
+from tests.data import CLASSES, DEMO, TRUTH, numbered
+from tests.harness import DEMO_FILE, Installation, Project, as_csv, ok, wait_for
+
+
+def trained_on(project):
+    return (project.get("/status")["model"] or {}).get("trained_on")
+
+
+def has_ended(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+def test_sixteen_annotators_race_for_a_budget_of_300(real):
+    with real.serving("up"):
+        project = real.person("admin", admin=True).create(CLASSES, budget=300)
+        project.load(DEMO_FILE.read_bytes())
+        annotators = [project.join(f"annotator-{number}") for number in range(16)]
+        wait_for(lambda: project.get("/status")["queued"])
+
+        def work(annotator):
+            given = []
+            while task := annotator.await_task():  # any status but 200 fails, here and in ok()
+                given.append(task["item"]["text"])
+                ok(annotator.answer(task, TRUTH[given[-1]]))
+            return given
+
+        with ThreadPoolExecutor(16) as pool:
+            given = [text for texts in pool.map(work, annotators) for text in texts]
+        assert len(given) == len(set(given)) == 300
+        assert project.get("/budget") == {"total": 300, "spent": 300, "reserved": 0, "remaining": 0}
+        audit = project.export("audit")
+        assert len(audit) == len(project.export()) == 300
+        assert len({row["annotator"] for row in audit}) == 16
+        print(dict(Counter(row["strategy"] for row in audit)))
+
+        wait_for(lambda: trained_on(project) == 300)
+        unseen = [text for text in TRUTH if text not in given][:256]
+        predictions = ok(project.predict(unseen))["predictions"]
+        assert sum(p["label"] == TRUTH[text] for p, text in zip(predictions, unseen, strict=True)) > 0.6 * 256
+        assert list(predictions[0]["probabilities"]) == CLASSES
+        assert sum(predictions[0]["probabilities"].values()) == pytest.approx(1, abs=1e-4)
+        assert project.predict(["One too many"] * 257).status_code == 422
+    assert "Traceback" not in real.log.read_text()
+
+
+def test_a_worker_killed_in_an_import_is_restarted_and_the_import_is_whole(real):
+    with real.serving("up") as up:
+        admin = real.person("admin", admin=True)
+        project = admin.create()
+        import_id = ok(project.send(numbered(40_000)))["id"]
+        wait_for(lambda: ok(admin.call("GET", f"/imports/{import_id}"))["progress"] > 0)
+        killed = psutil.Process(up.pid).children()
+        for worker in killed:
+            worker.kill()
+        assert len(killed) == 2
+        assert ok(admin.call("GET", f"/imports/{import_id}"))["state"] == "running"
+        run = project.finished(import_id)
+        assert (run["state"], run["added"], run["duplicates"]) == ("done", 40_000, 0)
+
+
+def test_a_dead_worker_s_job_moves_to_another_worker(real):
+    with real.serving("serve"), real.process("worker", "--lane", "request") as first:
+        admin = real.person("admin", admin=True)
+        project = admin.create()
+        import_id = ok(project.send(numbered(20_000)))["id"]
+        wait_for(lambda: ok(admin.call("GET", f"/imports/{import_id}"))["progress"] > 0)
+        first.kill()
+        with real.process("worker", "--lane", "request", "--lane", "refill"):  # which gives it another id
+            assert project.finished(import_id)["added"] == 20_000
+
+
+@sqlite_only
+def test_with_no_worker_labelling_goes_on_and_the_worker_catches_up(real):
+    with real.serving("serve"):
+        admin = real.person("admin", admin=True)
+        project, pages = admin.create(CLASSES), admin.sign_in()
+        with real.process("worker"):
+            project.load(as_csv(DEMO[:20]), use="seed")
+            project.load(as_csv(DEMO[20:100]))
+            wait_for(lambda: trained_on(project) == 20)
+            assert "not running" not in pages.get(project.path).text
+        assert not project.get("/status")["worker_alive"]
+        assert "The worker is not running" in pages.get(project.path).text
+        assert project.predict(["Hello"]).status_code == 503
+        for _ in range(30):
+            ok(project.answer(project.task(), "advice"))
+        with real.process("worker"):
+            wait_for(lambda: trained_on(project) == 50)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_up_adds_the_demo_once_and_takes_its_workers_with_it(tmp_path, stop):
+    installation = Installation(tmp_path, encoder="tfidf")
+    with installation.serving("up", "--demo") as up:
+        demo = Project(installation.person("admin", admin=True), 1)
+        task = demo.await_task()
+        ok(demo.answer(task, TRUTH[task["item"]["text"]]))
+        workers = psutil.Process(up.pid).children()
+        up.send_signal(stop)
+        assert up.wait(30) == (-stop if stop == signal.SIGKILL else 0)
+        wait_for(lambda: all(map(has_ended, workers)))
+    assert str(installation.data_dir) in installation.log.read_text()
+    with installation.serving("up", "--demo", port=installation.url.rpartition(":")[2]):
+        assert len(ok(demo.person.call("GET", "/projects"))["results"]) == 1
+        assert (demo.get("/status")["items"], len(demo.export())) == (720, 1)
+    assert "Traceback" not in installation.log.read_text()
+
+
+def test_commands_fail_with_a_message_and_no_traceback(tmp_path):
+    installation = Installation(tmp_path)
+    installation.output("user", "add", "taken")
+    with socket.create_server(("127.0.0.1", 0)) as in_use:
+        failures = {
+            "already an account": installation.run("user", "add", "Taken"),
+            "no such account": installation.run("user", "token", "nobody"),
+            "no such project": installation.run("export", "7", "--output", "out.jsonl"),
+            "missing.csv": installation.run("preview", "missing.csv"),
+            "another --port": installation.run("up", "--port", in_use.getsockname()[1]),
+            "ASKWELL_DATABASE_URL": Installation(tmp_path, database_url="mysql://x").run("migrate"),
+            "database says": Installation(tmp_path, database_url=f"postgresql:///x?host={tmp_path}").run("migrate"),
+        }
+    for cause, result in failures.items():
+        assert (result.returncode, result.stdout) == (1, ""), cause
+        assert cause in result.stderr
+        assert "Traceback" not in result.stderr

@@ -1,0 +1,138 @@
+import re
+
+import pytest
+
+from tests.conftest import sqlite_only
+from tests.data import with_items
+from tests.harness import Project, as_csv, ok
+
+LABELS = [{"name": "a"}, {"name": "b"}]
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        ({"labels": LABELS[:1]}, "at least two labels"),
+        ({"labels": [{"name": "Spam"}, {"name": " spam"}]}, "twice"),
+        ({"budget": -1}, "budget"),
+        ({"budget": 10**30}, "budget"),
+        ({"name": "  "}, "name"),
+        ({"name": "a\0b"}, "NUL"),
+        ({"strategy": "best"}, "lm-boundary"),
+        ({"stratgy": "auto"}, "stratgy"),
+        ({"generated_only": True, "strategy": "mixed"}, "shows real items"),
+        ({"generated_only": True, "fallback": True}, "Fallback"),
+    ],
+)
+def test_bad_settings_are_refused_by_name(admin, change, named):
+    reply = admin.call("POST", "/projects", {"name": "P", "labels": LABELS, "budget": 5} | change)
+    assert reply.status_code == 422
+    assert named in reply.json()["detail"]
+    assert ok(admin.call("GET", "/projects"))["results"] == []
+
+
+def test_fallback_follows_the_strategy_unless_it_is_set(admin):
+    project = admin.create()
+    assert project.get()["fallback"] is True
+    assert project.change(strategy="lm-random")["fallback"] is False
+    assert project.change(fallback=True)["fallback"] is True
+    assert project.change(name="Renamed")["fallback"] is True
+    assert project.change(fallback=None)["fallback"] is False
+
+
+def test_a_refused_change_changes_nothing(admin):
+    project = admin.create()
+    before = project.get()
+    assert project.call("PATCH", "", {"name": "New", "budget": 7, "generated_only": True}).status_code == 422
+    assert project.get() == before
+
+
+def submit_form(admin, content, **fields):
+    pages = admin.sign_in()
+    preview = pages.post("/uploads", files={"file": ("items.csv", content.encode())}).text
+    upload_id = re.search(r'name="upload_id" value="(\d+)"', preview)[1]
+    return pages.post("/projects", data={"name": "P", "budget": "9", "upload_id": upload_id} | fields)
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("typed", "labels"),
+    [
+        ("good: liked it: a lot\r\n\r\nbad\r\n", [("good", "liked it: a lot"), ("bad", "")]),
+        ("good, bad", [("good", ""), ("bad", "")]),
+        ("- good - liked it\n- so-so\n", [("good", "liked it"), ("so-so", "")]),
+        ("1. DESC:manner\tHow\n2) -1", [("DESC:manner", "How"), ("-1", "")]),
+        ("", [("No", ""), ("Yes", "")]),
+    ],
+)
+def test_labels_are_typed_pasted_or_taken_from_the_file(admin, typed, labels):
+    reply = submit_form(admin, as_csv([("One", "Yes"), ("Two", "No"), ("Three", "yes ")]), labels=typed)
+    assert reply.status_code == 303, reply.text
+    assert [(label["name"], label["description"]) for label in Project(admin, 1).get()["labels"]] == labels
+
+
+@sqlite_only
+def test_a_refused_form_makes_no_project(admin):
+    reply = submit_form(admin, "text\nOne\nTwo\n", labels="a, b", use="seed")
+    assert "needs a label column" in reply.text
+    assert ok(admin.call("GET", "/projects"))["results"] == []
+
+
+@sqlite_only
+def test_saving_the_settings_page(admin):
+    project = admin.create(charge_seed=True, guidelines="Old")
+    fields = {"name": "New", "budget": "0", "ask_about": "auto", "strategy": "margin", "fallback": "False"}
+    assert admin.sign_in().post(f"{project.path}/settings", data=fields).status_code == 303
+    wanted = {
+        "name": "New",
+        "budget": 0,
+        "strategy": "margin",
+        "fallback": False,
+        "charge_seed": False,
+        "guidelines": "",
+    }
+    assert project.get().items() >= wanted.items()
+
+
+def test_users_text_stays_text_on_every_page(site):
+    markup = '"><b>x</b>'
+    admin = site.person(markup, admin=True)
+    guidelines = f"{markup} **bold** [link](javascript:alert(1)) ![image](http://elsewhere.example/i.png)"
+    project = admin.create([markup, "other"], name=markup, guidelines=guidelines)
+    project.load(as_csv([(markup, markup), (f"{markup} 2", f"{markup}?")]), "<b>x.csv", use="seed")
+    project.load(as_csv([(f"{markup} 3", "")]))
+    task = project.task()
+    ok(project.answer(task, None, reason=markup))
+    pages = admin.sign_in()
+    paths = ["/", "/people", "/account", f"/tasks/{task['id']}"]
+    paths += [project.path + tail for tail in ("", "/label", "/history", "/data", "/members", "/export", "/settings")]
+    replies = [pages.get(path) for path in paths]
+    replies.append(pages.post("/uploads", files={"file": ("a.csv", as_csv([(markup, markup)], ("text", markup)))}))
+    replies.append(pages.post("/people", data={"username": markup}))
+    for reply in replies:
+        assert "&lt;b&gt;x" in reply.text, reply.url
+        assert "<b>" not in reply.text, reply.url
+    shown = pages.get(f"{project.path}/label").text
+    assert "<strong>bold</strong>" in shown
+    assert 'href="javascript' not in shown
+    assert 'src="http' not in shown
+
+
+def test_becoming_generated_only_hides_real_items_by_every_route(admin):
+    project = with_items(admin, 10)
+    annotator = project.join("annotator")
+    answered = annotator.task()
+    ok(annotator.answer(answered))
+    held = annotator.task()
+    project.change(generated_only=True, strategy="lm-random")
+    pages = annotator.person.sign_in()
+    replies = [annotator.call("POST", "/tasks/next"), pages.post(f"{project.path}/label/next")]
+    replies += [
+        pages.get(path) for path in (f"{project.path}/history", f"/tasks/{answered['id']}", f"/tasks/{held['id']}")
+    ]
+    replies += [pages.post(f"/tasks/{task['id']}/answer", data={"label": "no"}) for task in (answered, held)]
+    assert [reply.url for reply in replies if "Item number" in reply.text] == []
+    assert annotator.answer(held).json()["code"] == "withdrawn"
+    assert project.get("/budget") == {"total": 100, "spent": 1, "reserved": 0, "remaining": 99}
+    assert "includes generated sentences" in pages.get(f"{project.path}/label").text
