@@ -3,7 +3,8 @@ import shutil
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
@@ -30,6 +31,12 @@ def lacks(request, what):
     (pytest.fail if request.config.getoption("--no-skips") else pytest.skip)(f"{what} is not installed")
 
 
+@cache
+def shared_app():
+    """Building the routes takes longer than most tests do."""
+    return create_app(Settings(), database=None)
+
+
 class Inline(Installation):
     """The server in this process, and the worker's jobs run when a test says so."""
 
@@ -38,7 +45,9 @@ class Inline(Installation):
         with patch.dict(os.environ, self.env, clear=True):
             self.settings = Settings()
         self.database = Database(self.settings.url)
-        self.app = create_app(self.settings, self.database)
+        self.app = shared_app()
+        self.app.state.settings, self.app.state.database = self.settings, self.database
+        self.clients = ExitStack()
         self.restart_worker()
 
     def restart_worker(self):
@@ -46,7 +55,7 @@ class Inline(Installation):
         self.workshop.pretrained = PRETRAINED
 
     def client(self):
-        return TestClient(self.app, follow_redirects=False)
+        return self.clients.enter_context(TestClient(self.app, follow_redirects=False))
 
     def settle(self, kinds=None):
         for _ in range(200):
@@ -114,6 +123,7 @@ class Databases:
                 yield made
             finally:
                 if isinstance(made, Inline):
+                    made.clients.close()
                     made.database.engine.dispose()
                 self._execute(f"DROP DATABASE {name} WITH (FORCE)")
 

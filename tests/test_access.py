@@ -5,6 +5,8 @@ import re
 import pytest
 from fastapi.routing import APIRoute, iter_route_contexts
 
+from askwell.server import create_app
+from askwell.settings import Settings
 from askwell.web.access import require_rules
 from tests.conftest import Inline, sqlite_only
 from tests.data import with_items
@@ -64,11 +66,11 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     assert tried >= set(lowest)
 
 
-@sqlite_only
-def test_a_route_with_no_rule_stops_the_server(site):
-    site.app.get("/forgotten")(lambda: "secret")
+def test_a_route_with_no_rule_stops_the_server():
+    app = create_app(Settings(), database=None)
+    app.get("/forgotten")(lambda: "secret")
     with pytest.raises(RuntimeError, match="/forgotten"):
-        require_rules(site.app)
+        require_rules(app)
 
 
 def test_a_removed_member_loses_their_task_and_their_access(admin):

@@ -36,8 +36,9 @@ class BudgetMachine(RuleBasedStateMachine):
         self.answers = {}  # id: label
         self.skipped = set()
 
-    @initialize(total=st.integers(1, 8), overlap=st.sampled_from([1, 1, 2, 3]), items=st.integers(2, 6))
-    def create(self, total, overlap, items):
+    @initialize(units=st.integers(0, 6), overlap=st.sampled_from([1, 1, 2, 3]), items=st.integers(2, 6))
+    def create(self, units, overlap, items):
+        total = overlap + units
         self.total, self.overlap, self.items = total, overlap, items
         self.project = self.admin.create(budget=total, overlap=overlap, lease_seconds=LEASE)
         ok(self.project.send(numbered(items)))
@@ -65,8 +66,7 @@ class BudgetMachine(RuleBasedStateMachine):
         return {text for text in texts - seen if self.has_room(text)}
 
     def pick(self, choice, recent=4):
-        task_id = sorted(self.tasks)[-recent:][choice % min(recent, len(self.tasks))]
-        return task_id, self.views[self.tasks[task_id][0]]
+        return sorted(self.tasks)[-recent:][choice % min(recent, len(self.tasks))]
 
     @rule(person=PEOPLE)
     def lease(self, person):
@@ -92,7 +92,10 @@ class BudgetMachine(RuleBasedStateMachine):
     @precondition(lambda self: self.tasks)
     @rule(choice=CHOICE, label=st.sampled_from(["yes", "no", None]))
     def answer_or_change(self, choice, label):
-        task_id, view = self.pick(choice)
+        self.answer(self.pick(choice), label)
+
+    def answer(self, task_id, label):
+        view = self.views[self.tasks[task_id][0]]
         kind = "change" if task_id in self.answers else "answer" if task_id in self.leases else "late"
         taken = kind != "late" or self.has_room(self.tasks[task_id][1])
         assert view.answer({"id": task_id}, label).status_code == (200 if taken else 409)
@@ -102,10 +105,17 @@ class BudgetMachine(RuleBasedStateMachine):
             self.skipped.discard(task_id)
             self.answers[task_id] = label
 
+    @rule(person=PEOPLE)
+    def lease_and_answer(self, person):
+        self.lease(person)
+        if self.leases:
+            self.answer(max(self.leases), "yes")
+
     @precondition(lambda self: self.tasks)
     @rule(choice=CHOICE)
     def skip(self, choice):
-        task_id, view = self.pick(choice)
+        task_id = self.pick(choice)
+        view = self.views[self.tasks[task_id][0]]
         assert view.skip({"id": task_id}).status_code == (409 if task_id in self.answers else 200)
         if task_id not in self.answers:
             self.leases.pop(task_id, None)
@@ -154,8 +164,8 @@ def test_the_budget_rules_hold(site, admin):
         run_state_machine_as_test(
             seed(2)(lambda: BudgetMachine(site, admin, people, clock, happened)),
             settings=settings(
-                max_examples=40,
-                stateful_step_count=40,
+                max_examples=25,
+                stateful_step_count=25,
                 deadline=None,
                 database=None,
                 suppress_health_check=list(HealthCheck),

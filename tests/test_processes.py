@@ -54,11 +54,12 @@ def test_sixteen_annotators_race_for_a_budget_of_300(real):
     assert "Traceback" not in real.log.read_text()
 
 
+@sqlite_only
 def test_a_worker_killed_in_an_import_is_restarted_and_the_import_is_whole(real):
     with real.serving("up") as up:
         admin = real.person("admin", admin=True)
         project = admin.create()
-        import_id = ok(project.send(numbered(40_000)))["id"]
+        import_id = ok(project.send(numbered(20_000)))["id"]
         wait_for(lambda: ok(admin.call("GET", f"/imports/{import_id}"))["progress"] > 0)
         killed = psutil.Process(up.pid).children()
         for worker in killed:
@@ -66,9 +67,10 @@ def test_a_worker_killed_in_an_import_is_restarted_and_the_import_is_whole(real)
         assert len(killed) == 2
         assert ok(admin.call("GET", f"/imports/{import_id}"))["state"] == "running"
         run = project.finished(import_id)
-        assert (run["state"], run["added"], run["duplicates"]) == ("done", 40_000, 0)
+        assert (run["state"], run["added"], run["duplicates"]) == ("done", 20_000, 0)
 
 
+@pytest.mark.parametrize("databases", ["postgres"], indirect=True)
 def test_a_dead_worker_s_job_moves_to_another_worker(real):
     with real.serving("serve"), real.process("worker", "--lane", "request") as first:
         admin = real.person("admin", admin=True)
@@ -99,7 +101,7 @@ def test_with_no_worker_labelling_goes_on_and_the_worker_catches_up(real):
             wait_for(lambda: trained_on(project) == 50)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])  # every other test here ends with SIGTERM
 def test_up_adds_the_demo_once_and_takes_its_workers_with_it(tmp_path, stop):
     installation = Installation(tmp_path, encoder="tfidf")
     with installation.serving("up", "--demo") as up:

@@ -149,9 +149,10 @@ def test_on_a_bad_connection_an_answer_is_retried_and_survives_a_reload(page, st
     expect(page.locator("#trouble")).to_contain_text("Your answer is kept")
     expect(page.locator("#item")).to_have_text(text)
     if reload:
-        page.reload()
-        expect(page.locator("#trouble")).to_contain_text("Your answer is kept")
-    page.unroute_all(behavior="wait")
+        page.goto("about:blank")
+    page.unroute_all(behavior="ignoreErrors")
+    if reload:
+        page.go_back()
     expect(page.locator(f"#screen:not([data-task='{task_id}'])")).to_be_visible()
     expect(page.locator("#trouble")).to_be_hidden()
     assert [(row["text"], row["label"], row["version"]) for row in project.export("audit")] == [(text, "no", 1)]

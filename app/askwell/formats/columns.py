@@ -51,6 +51,10 @@ def _filled(sample: Sequence[dict[str, Any]], column: str) -> list[str]:
     return [text for cells in sample if (text := as_text(cells.get(column)))]
 
 
+def _repeats(values: Sequence[str]) -> bool:
+    return len(set(values)) <= len(values) / 2
+
+
 def text_candidates(columns: Sequence[str], sample: Sequence[dict[str, Any]]) -> list[str]:
     """One column if the choice is clear, otherwise all that could be meant."""
     if plain := _first_named(columns, TEXT_NAMES[:1]):
@@ -62,6 +66,8 @@ def text_candidates(columns: Sequence[str], sample: Sequence[dict[str, Any]]) ->
             length[column] = fmean(map(len, values))
     if named := [column for column in length if is_named(column, TEXT_NAMES)]:
         length = {column: length[column] for column in named}
+    elif varied := [column for column in length if not _repeats(_filled(sample, column))]:
+        length = {column: length[column] for column in varied}
     return [column for column in length if length[column] * 2 > max(length.values())]
 
 
@@ -70,7 +76,7 @@ def label_candidates(columns: Sequence[str], sample: Sequence[dict[str, Any]]) -
     if named := _first_named(columns, LABEL_NAMES):
         return [named]
     filled = {column: values for column in columns if (values := _filled(sample, column))}
-    repeating = [column for column, values in filled.items() if 1 < len(set(values)) <= len(values) / 2]
+    repeating = [column for column, values in filled.items() if _repeats(values) and len(set(values)) > 1]
     if not repeating and len(filled) == 1 and len(sample) < 20:  # too few rows for labels to repeat much
         return [column for column, values in filled.items() if len(set(values)) < len(values)]
     return repeating

@@ -18,7 +18,7 @@ csv.field_size_limit(10_000_000)  # so that an over-long text is one reported ro
 _FORMATS = {"\t": "tab-separated", ";": "semicolon-separated", "|": "bar-separated", ",": "comma-separated"}
 _NO_SEPARATOR = "\uffff"  # a non-character, so it splits nothing
 _TOP_ROWS = 20  # a header is looked for this far down
-_NO_DATA = re.compile(r"\s*(sep=.?|[-=_]{3,}[-=_\s]*)?\s*")  # nothing, Excel's hint, or a ruled line
+_NO_DATA = re.compile(r"\s*(sep=.?|[-=_]{3,}[-=_\s]*|```\w*)?\s*")  # Excel's hint, a ruled line, a code fence
 
 
 @dataclass(frozen=True)
@@ -99,16 +99,21 @@ def _like_names(record: _Record) -> bool:
 
 
 def _named_header(dialect: _Dialect, names: Sequence[str]) -> _Record | None:
-    """A row near the top that holds a usual column name, or one that the user gave, and not as its column's value."""
-    top = dialect.sample[:_TOP_ROWS]
-    for record in top:
-        named = [(at, fold(cell)) for at, cell in enumerate(record.cells) if is_named(cell, names)]
-        others = [other for other in dialect.sample if other.cells != record.cells]
-        # "question" and "review" are also labels: a header's cell does not come again beside other texts.
-        unique = [at for at, name in named if not any(name in map(fold, o.cells[at : at + 1]) for o in others)]
-        if unique and len(record.filled) >= min(2, len(record.cells)) and (record is top[0] or _like_names(record)):
-            return record if _like_names(record) or len(unique) > 1 or named[0][1] == "text" else None
-    return None
+    """The row near the top with the most usual column names, or names that the user gave. A title has fewer."""
+
+    def is_name(record: _Record, at: int) -> bool:
+        # "question" is also a label, but a column's name does not come again beside other texts.
+        others = (other.cells[at : at + 1] for other in dialect.sample if other.cells != record.cells)
+        return is_named(record.cells[at], names) and [fold(record.cells[at])] not in ([*map(fold, o)] for o in others)
+
+    def weight(record: _Record) -> int:
+        named = [fold(cell) for at, cell in enumerate(record.cells) if is_name(record, at)]
+        sure = len(named) + ("text" in named)  # beside a question from a survey, one name alone is too little
+        full = len(record.filled) >= min(2, len(record.cells))
+        return sure + len(record.filled) if full and (sure > 1 or (named and _like_names(record))) else 0
+
+    best = max(dialect.sample[:_TOP_ROWS], key=weight, default=None)
+    return best if best and weight(best) else None
 
 
 def _unnamed_header(dialect: _Dialect) -> _Record | None:
@@ -121,13 +126,13 @@ def _unnamed_header(dialect: _Dialect) -> _Record | None:
         return None
     body = [record.cells for record in dialect.sample if record.number > first.number]
     stands_out = False
-    for at, name in enumerate(first.cells):
+    for at, name in enumerate(map(str.strip, first.cells)):
         values = [fold(cells[at]) for cells in body if at < len(cells) and cells[at].strip()]
         if fold(name) in values:
             return None
-        if values and name.strip():
+        if values and name:
             prose = len(name.split()) == 1 and name[-1].isalnum() and fmean(len(v.split()) for v in values) > 3
-            stands_out |= prose or all(map(is_number, values)) or len(set(values)) <= len(values) / 10
+            stands_out |= prose or all(map(is_number, values)) or len(set(values)) <= len(values) / 4
     return first if stands_out else None
 
 

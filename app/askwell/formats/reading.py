@@ -86,6 +86,10 @@ def _cell(row: Row, column: str) -> Any:
 def _open_sheet(file: TextFile, suffix: str, options: Options) -> Sheet:
     start = "".join(line.strip()[:100] for line in islice(filter(str.strip, file.lines()), 2))
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\[?\s*\{\s*"', start):
+        if next(filter(str.strip, file.lines()), "").strip() == "{":
+            raise Invalid(
+                "unknown_format", "This JSON object spans several lines. Use one a line, or an array of them."
+            )
         return read_json(file, array=start.startswith("["))
     named = [*options.text_columns, *filter(None, [options.label_column])]
     return read_delimited(file, suffix=suffix, named_columns=named, header=options.header)

@@ -12,7 +12,7 @@ from askwell.errors import Invalid
 SAMPLE_ROWS = 2000  # the layout of a file is judged on its first rows
 
 # With all of its encodings to choose from, chardet misreads Windows-1252.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030")
 
 
 @dataclass(frozen=True)
