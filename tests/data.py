@@ -1,3 +1,5 @@
+import random
+
 from tests.harness import DEMO_FILE, as_csv, ok, read_labelled
 
 DEMO = read_labelled(DEMO_FILE)
@@ -24,3 +26,28 @@ def label_truthfully(project, count):
         ok(project.answer(task, TRUTH[texts[-1]]))
         project.person.installation.settle()
     return texts
+
+
+# A language small enough for a tiny generator to learn in seconds. It has far more sentences than TOY holds.
+MOODS = {
+    "good": ["lovely", "superb", "great"],
+    "bad": ["awful", "dreadful", "boring"],
+    "odd": ["strange", "weird", "curious"],
+}
+TINY = {
+    **{"latent_size": 8, "hidden_size": 64, "embedding_size": 32, "vocabulary": 500, "max_tokens": 20},
+    **{"epochs": 16, "warm_epochs": 2, "batch_size": 16, "learning_rate": 0.01, "dropout": 0, "word_dropout": 0.3},
+    **{"kl_midpoint": 16, "kl_slope": 0.003},
+}
+
+
+def _toy_sentence(rng):
+    mood = rng.choice(list(MOODS))
+    who = rng.choice(["i", "we", "they", "critics", "children", "friends"])
+    verb = rng.choice(["found", "called", "thought", "judged", "declared"])
+    thing = rng.choice(["film", "book", "play", "song", "meal", "hotel", "match", "garden"])
+    when = rng.choice(["today", "yesterday", "again", "tonight", "overall", "once"])
+    return f"{who} {verb} {rng.choice(['the', 'this', 'that', 'your'])} {thing} {rng.choice(MOODS[mood])} {when}", mood
+
+
+TOY = list(dict(_toy_sentence(random.Random(number)) for number in range(240)).items())

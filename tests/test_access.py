@@ -10,7 +10,7 @@ from askwell.settings import Settings
 from askwell.web.access import require_rules
 from tests.conftest import Inline, sqlite_only
 from tests.data import with_items
-from tests.harness import ok
+from tests.harness import as_csv, ok
 
 RANKS = ["nobody", "outsider", "annotator", "researcher", "admin"]
 P = "/projects/{project_id}"
@@ -28,8 +28,8 @@ OPENED = {
     ],
     "researcher": [
         *(f"GET {P}/data", f"GET {P}/export", f"GET {P}/export/download", "GET /api/v1/imports/{import_id}"),
-        *(f"GET /api/v1{P}/{name}" for name in ("members", "imports", "status", "models", "export")),
-        f"POST /api/v1{P}/predict",
+        *(f"GET /api/v1{P}/{name}" for name in ("members", "trainings", "imports", "status", "models", "export")),
+        *(f"POST /api/v1{P}/predict", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
     ],
 }
 
@@ -40,11 +40,13 @@ def is_let_in(response):
 
 def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     project = with_items(admin, 10)
+    project.load(as_csv([("One", "yes"), ("Two", "no")]), use="seed")
     owner = project.join("owner")
     task = owner.task()
     ok(owner.answer(task))
     ids = {"project_id": project.id, "import_id": 1, "user_id": owner.person.id, "secret": "x", "task_id": task["id"]}
     ids["token_id"] = ok(owner.person.call("GET", "/tokens"))["results"][0]["id"]
+    ids |= {"view": "samples", "training_id": ok(project.call("POST", "/models"))["id"]}
     clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}
     clients |= {role: project.join(role, role).person.sign_in() for role in ("annotator", "researcher")}
     clients["admin"] = admin.sign_in()
@@ -92,6 +94,7 @@ def test_api_errors_have_a_code_and_a_detail(site, admin):
         413: admin.call("POST", "/projects", content=b" " * 9_000_000),
         422: admin.call("GET", f"/projects/{10**30}"),
     }
+    assert "Content-Type" in admin.call("POST", "/projects", data={"name": "Sent as a form"}).json()["detail"]
     for status, reply in replies.items():
         assert (reply.status_code, set(reply.json())) == (status, {"code", "detail"})
 

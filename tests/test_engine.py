@@ -46,7 +46,9 @@ def test_every_strategy_picks_each_free_item_once_and_repeatably(strategy, label
     view = blobs(labels, 4, pool_size=60)
     view.free[-5:] = False
     rows = [pick.row for pick in pick_real(strategy.real, view, 1000)]
-    assert sorted(rows) == np.flatnonzero(view.free).tolist()
+    walking = strategy.real.walks and len(set(labels)) > 1
+    assert len(set(rows)) == len(rows) == (view.parameters.walks if walking else 55)
+    assert view.free[rows].all()
     again = replace(blobs(labels, 4, pool_size=60), free=view.free)
     assert [pick.row for pick in pick_real(strategy.real, again, 10)] == rows[:10]
 
@@ -73,6 +75,12 @@ def test_the_query_is_the_nearest_item_of_the_compact_pool_which_is_made_anew_wh
 def test_margin_asks_first_about_what_is_nearest_the_boundary():
     view = view_of([[-1], [1]], [0, 1], [[3], [-0.2], [1.5], [0.6]])
     assert [pick.row - 2 for pick in pick_real(STRATEGIES["margin"].real, view, 4)] == [1, 3, 2, 0]
+
+
+def test_least_confidence_and_margin_differ_with_three_classes():
+    view = view_of([[0, 0, 0]], [0], [[0, 0, 0.1], [2, 2, -5]], class_count=3)  # 0.32 0.32 0.36, and 0.5 0.5 0
+    view = replace(view, classifier=Linear(np.arange(3), np.eye(3, dtype=np.float32), np.zeros(3, np.float32)))
+    assert [pick_real(STRATEGIES[name].real, view, 1)[0].row for name in ("least-confidence", "margin")] == [1, 2]
 
 
 @pytest.mark.parametrize("classes", [2, 3])

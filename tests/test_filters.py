@@ -1,6 +1,6 @@
 import pytest
 
-from askwell_worker.engine.filters import Copies, why_dropped
+from askwell_worker.engine.filters import Copies, Sieve
 from askwell_worker.engine.manner import in_manner_of
 from askwell_worker.engine.privacy import Leaks
 from tests.conftest import PRETRAINED
@@ -9,7 +9,7 @@ from tests.test_generation import GENERATOR
 IMPORTED = Copies(
     ["The parcel arrived two days late and the box was badly torn.", "How do I pay?", "这个包裹晚到了两天而且盒子破了"]
 )
-WRITTEN = Copies(["My brakes squeal whenever it rains hard."])
+WRITTEN = ["My brakes squeal whenever it rains hard."]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ WRITTEN = Copies(["My brakes squeal whenever it rains hard."])
     ],
 )
 def test_what_is_dropped(text, reason):
-    assert why_dropped(text, imported=IMPORTED, written=[WRITTEN, Copies([])]) == reason
+    assert Sieve(imported=IMPORTED, written=WRITTEN).why_dropped(text) == reason
 
 
 @pytest.fixture(scope="module")

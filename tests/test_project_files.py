@@ -9,6 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from askwell.labelling import reasons
+from askwell.parameters import Parameters
 from askwell.projects.schemas import ProjectIn
 from askwell.settings import Settings
 from askwell.strategies import STRATEGIES
@@ -35,6 +36,7 @@ def test_a_database_from_a_newer_release_is_not_opened(site):
     [
         ("settings.md", [f"ASKWELL_{name.upper()}" for name in Settings.model_fields]),
         ("settings.md", ProjectIn.model_fields),
+        ("settings.md", Parameters.model_fields),
         ("methods.md", STRATEGIES),
         ("budget.md", [value.reason for value in vars(reasons).values() if isinstance(value, reasons.NoTask)]),
     ],

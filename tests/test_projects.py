@@ -1,3 +1,4 @@
+import html
 import re
 
 import pytest
@@ -16,6 +17,9 @@ LABELS = [{"name": "a"}, {"name": "b"}]
         ({"labels": LABELS[:1]}, "at least two labels"),
         ({"labels": [{"name": "Spam"}, {"name": " spam"}]}, "twice"),
         ({"budget": -1}, "budget"),
+        ({"budget": True}, "budget: Must be a number"),
+        ({"encoder": ""}, "encoder: Must not be empty"),
+        ({"parameters": {"epoch": 3}}, "parameters.epoch"),
         ({"budget": 10**30}, "budget"),
         ({"name": "  "}, "name"),
         ({"name": "a\0b"}, "NUL"),
@@ -93,6 +97,17 @@ def test_saving_the_settings_page(admin):
         "guidelines": "",
     }
     assert project.get().items() >= wanted.items()
+
+
+@sqlite_only
+def test_a_settings_page_that_was_left_open_undoes_nothing(admin):
+    project, pages = admin.create(budget=8), admin.sign_in()
+    shown = html.unescape(re.search(r'name="shown" value="([^"]+)"', pages.get(f"{project.path}/settings").text)[1])
+    project.change(budget=50, strategy="lm-random", generated_only=True, parameters={"walks": 2})
+    fields = {"shown": shown, "name": "Trial", "budget": "8", "ask_about": "auto", "guidelines": "New"}
+    assert pages.post(f"{project.path}/settings", data=fields).status_code == 303
+    assert project.get().items() >= {"budget": 50, "generated_only": True, "guidelines": "New"}.items()
+    assert project.change(parameters={"rounds": 2})["parameters"].items() >= {"walks": 2, "rounds": 2}.items()
 
 
 def test_users_text_stays_text_on_every_page(site):

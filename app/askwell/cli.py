@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from pydantic import ValidationError
@@ -173,6 +173,52 @@ def export(
         project_id = find_project(db, project).id
     with nullcontext(sys.stdout.buffer) if str(output) == "-" else output.open("wb") as file:
         file.writelines(exports.export(database, project_id=project_id, format=format))
+
+
+@app.command()
+def simulate(
+    file: Annotated[Path, typer.Argument(help="Texts with their true labels.")],
+    strategy: Annotated[list[str], typer.Option(help="Repeat it to compare several. seed-only is the baseline.")],
+    budget: Annotated[int, typer.Option(min=1, help="Answers, the seed included.")],
+    seed_size: Annotated[int, typer.Option(min=0)],
+    runs: Annotated[int, typer.Option(min=1)],
+    test: Annotated[Path | None, typer.Option(help="By default, a quarter of FILE is held out.")] = None,
+    kind: Literal["text"] = "text",
+    classifier: Literal["linear", "finetuned"] = "linear",
+    encoder: str | None = None,
+    labeller: Annotated[str | None, typer.Option(help="A text classifier to answer for generated sentences.")] = None,
+    random_seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    batch_size: Annotated[int, typer.Option(min=1, help="Answers between refits.")] = 10,
+    assignments: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Where to draw the curves.")] = None,
+    as_json: Annotated[bool, typer.Option("--json")] = False,
+) -> None:
+    """Compare strategies on a labelled file, with the live engine and a simulated labeller."""
+    from askwell_worker.simulation.command import simulate
+    from askwell_worker.simulation.protocol import Protocol
+
+    settings = _settings()
+    protocol = Protocol.of(
+        assignments or [],
+        encoder=encoder or settings.encoder,
+        generator=settings.generator,
+        labeller=labeller,
+        budget=budget,
+        seed_size=seed_size,
+        batch_size=batch_size,
+        random_seed=random_seed,
+    )
+    simulate(
+        settings,
+        file,
+        test,
+        protocol,
+        strategies=strategy,
+        runs=runs,
+        classifier=classifier,
+        plot=plot,
+        as_json=as_json,
+    )
 
 
 def main() -> None:

@@ -44,11 +44,15 @@ class Unavailable(AskwellError):
     status = 503
 
 
+_PLAINER = {"extra_forbidden": "This is not a field that can be set here", "string_too_short": "Must not be empty"}
+
+
 def invalid_fields(problems: Iterable[Mapping[str, Any]]) -> Invalid:
     """Pydantic's problems as one message that names each field, and never echoes the input."""
     sentences = []
     for problem in list(problems)[:5]:
         field = ".".join(str(part) for part in problem["loc"] if part not in ("body", "query", "path"))
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        message = _PLAINER.get(problem.get("type", ""), message)
         sentences.append(f"{field}: {message}." if field else f"{message}.")
     return Invalid("invalid", " ".join(sentences).encode(errors="replace").decode())

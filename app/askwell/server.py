@@ -20,6 +20,7 @@ from askwell.items import pages as items_pages
 from askwell.labelling import api as labelling_api
 from askwell.labelling import pages as labelling_pages
 from askwell.models import api as models_api
+from askwell.models import pages as models_pages
 from askwell.monitoring import api as monitoring_api
 from askwell.monitoring import pages as monitoring_pages
 from askwell.projects import api as projects_api
@@ -31,7 +32,7 @@ from askwell.web.failures import ErrorOut, handle_errors
 from askwell.web.guard import MAX_BODY_BYTES, Guard
 
 _APIS = (accounts_api, projects_api, items_api, labelling_api, monitoring_api, models_api, exports_api)
-_PAGES = (accounts_pages, projects_pages, items_pages, labelling_pages, monitoring_pages, exports_pages)
+_PAGES = (accounts_pages, projects_pages, items_pages, labelling_pages, monitoring_pages, models_pages, exports_pages)
 
 
 def healthz(db: Db) -> dict[str, str]:

@@ -10,6 +10,8 @@ class Route:
     selector: str
     decoder: str
     ranked: bool = False  # write more sentences than needed, and ask about those the classifier is least sure of
+    walks: bool = False  # each query waits for the answer before it in its walk, so only a few can be ready
+    trained: str | None = None  # the kind of generator that it trains, in whose latent space its selector works
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,10 @@ class Strategy:
     title: str
     real: Route | None = None
     generated: Route | None = None
+
+
+def _latent(kind: str, selector: str = "latent_prior", walks: bool = False) -> Route:
+    return Route(selector, "latent", walks=walks, trained=kind)
 
 
 _PROJECTED = Route("projected", "least_sure")
@@ -31,11 +37,28 @@ STRATEGIES = {
         Strategy("margin", "Real items the model is least sure of", real=Route("margin", "itself")),
         Strategy("centroid", "Real items between class centres", real=Route("centroid", "compact")),
         Strategy("neighbour", "Real items between opposite neighbours", real=Route("neighbour", "compact")),
+        Strategy(
+            "least-confidence", "Real items with the lowest top probability", real=Route("least_confidence", "itself")
+        ),
+        Strategy("boundary-nearest", "Real items along a boundary walk", real=Route("walk", "nearest", walks=True)),
         Strategy("lm-boundary", "Generated sentences near the decision boundary", generated=_LM_BOUNDARY),
         Strategy("lm-random", "Generated sentences at random", generated=Route("prior", "language_model")),
+        Strategy("ae-random", "Sentences from a trained auto-encoder", generated=_latent("ae")),
+        Strategy("vae-random", "Sentences from a trained VAE", generated=_latent("vae")),
+        Strategy(
+            "vae-boundary", "A VAE's sentences along a boundary walk", generated=_latent("vae", "latent_walk", True)
+        ),
+        Strategy("cvae-random", "Sentences of each class, from a VAE of the labelled items", generated=_latent("cvae")),
+        Strategy("ssvae-random", "Sentences from a VAE that follows the classifier", generated=_latent("ssvae")),
+        Strategy(
+            "ssvae-confidence",
+            "That VAE's sentences of uncertain class",
+            generated=_latent("ssvae", "latent_uncertain"),
+        ),
         Strategy("mixed", "A mix of real items and generated sentences", real=_PROJECTED, generated=_LM_BOUNDARY),
     )
 }
 
 FALLBACK = "fallback"  # recorded in place of a strategy when no query was ready
 TFIDF = "tfidf"  # the encoder that needs no download
+MAX_EMPTY_BATCHES = 8  # so many in a row with nothing new, and a generator is exhausted

@@ -2,9 +2,19 @@
 
 import re
 import unicodedata
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+)
+
+from askwell.errors import invalid_fields
 
 MAX_TEXT_LENGTH = 100_000
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -33,6 +43,7 @@ def _checked(text: str) -> str:
 _Trimmed = Annotated[str, StringConstraints(strip_whitespace=True)]
 Name = Annotated[_Trimmed, StringConstraints(min_length=1, max_length=200), AfterValidator(_checked)]
 Note = Annotated[_Trimmed, StringConstraints(max_length=1000), AfterValidator(_checked)]
+ModelName = Annotated[_Trimmed, StringConstraints(min_length=1, max_length=1000), AfterValidator(_checked)]
 Text = Annotated[_Trimmed, StringConstraints(max_length=MAX_TEXT_LENGTH), AfterValidator(_checked)]
 
 
@@ -40,3 +51,21 @@ class Input(BaseModel):
     """A request body. A misspelt field is an error, not a setting that silently does nothing."""
 
     model_config = ConfigDict(extra="forbid")
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _no_truth_for_a_number(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        value = validate(given)
+        if isinstance(given, bool) and not isinstance(value, bool):
+            raise ValueError("Must be a number")
+        return value
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(model: type[Model], values: dict[str, Any]) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise invalid_fields(error.errors()) from None

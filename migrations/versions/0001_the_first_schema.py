@@ -40,6 +40,7 @@ def upgrade() -> None:
         sa.Column("charge_seed", sa.Boolean(), nullable=False),
         sa.Column("overlap", INT, nullable=False),
         sa.Column("lease_seconds", INT, nullable=False),
+        sa.Column("parameters", sa.JSON(), nullable=False),
         sa.Column("random_seed", INT, nullable=False),
         sa.Column("total", INT, nullable=False),
         sa.Column("spent", INT, nullable=False),
@@ -190,6 +191,27 @@ def upgrade() -> None:
     op.create_index("ix_spaces_project_id", "spaces", ["project_id"])
 
     op.create_table(
+        "trainings",
+        sa.Column("id", INT, nullable=False),
+        sa.Column("project_id", INT, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("state", WORD, nullable=False),
+        sa.Column("basis", sa.Text(), nullable=False),
+        sa.Column("stamp", sa.Text(), nullable=False),
+        sa.Column("parameters", sa.JSON(), nullable=False),
+        sa.Column("trained_on", INT, nullable=False),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("history", sa.JSON(), nullable=False),
+        sa.Column("samples", sa.JSON(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_trainings_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_trainings")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_trainings_project_id", "trainings", ["project_id"])
+
+    op.create_table(
         "items",
         sa.Column("id", INT, nullable=False),
         sa.Column("project_id", INT, nullable=False),
@@ -218,6 +240,7 @@ def upgrade() -> None:
         sa.Column("version", INT, nullable=False),
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("space_id", INT, nullable=False),
+        sa.Column("training_id", INT, nullable=True),
         sa.Column("revision", INT, nullable=False),
         sa.Column("trained_on", INT, nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
@@ -227,6 +250,7 @@ def upgrade() -> None:
         sa.Column("created_at", TIME, nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_model_versions_project_id")),
         sa.ForeignKeyConstraint(["space_id"], ["spaces.id"], name=op.f("fk_model_versions_space_id")),
+        sa.ForeignKeyConstraint(["training_id"], ["trainings.id"], name=op.f("fk_model_versions_training_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_model_versions")),
         sa.UniqueConstraint("project_id", "version", name=op.f("uq_model_versions_project_id_version")),
         sqlite_autoincrement=True,
@@ -246,6 +270,8 @@ def upgrade() -> None:
         sa.Column("generator", sa.Text(), nullable=True),
         sa.Column("space_id", INT, nullable=True),
         sa.Column("model_id", INT, nullable=True),
+        sa.Column("training_id", INT, nullable=True),
+        sa.Column("walk", sa.Text(), nullable=True),
         sa.Column("point", sa.LargeBinary(), nullable=True),
         sa.Column("basis", sa.JSON(), nullable=False),
         sa.CheckConstraint("taken BETWEEN 0 AND slots", name=op.f("ck_queries_within_slots")),
@@ -253,6 +279,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["model_id"], ["model_versions.id"], name=op.f("fk_queries_model_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_queries_project_id")),
         sa.ForeignKeyConstraint(["space_id"], ["spaces.id"], name=op.f("fk_queries_space_id")),
+        sa.ForeignKeyConstraint(["training_id"], ["trainings.id"], name=op.f("fk_queries_training_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_queries")),
         sa.UniqueConstraint("item_id", name=op.f("uq_queries_item_id")),
         sqlite_autoincrement=True,

@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import lacks
@@ -49,3 +50,13 @@ def press(page, key):
     page.keyboard.press(key)
     expect(page.locator("#screen")).not_to_have_attribute("data-task", task_id)
     return text
+
+
+def check_page(page):
+    """It passes axe in light and dark, and fits a phone."""
+    for scheme, width in (("dark", 360), ("light", 1200)):
+        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+        page.set_viewport_size({"width": width, "height": 800})
+        results = Axe().run(page)
+        assert results.violations_count == 0, f"{page.url}, {scheme}:\n{results.generate_report()}"
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url

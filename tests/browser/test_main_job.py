@@ -1,24 +1,13 @@
 import json
 import re
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.conftest import accept, press, shown_task
+from tests.browser.conftest import accept, check_page, press, shown_task
 from tests.data import CLASSES, TRUTH
 from tests.harness import PASSWORD, Installation, as_csv, wait_for
 from tests.test_generation import GENERATOR, SHORT
 from tests.test_learning import ENCODER
-
-
-def check_page(page):
-    """It passes axe in light and dark, and fits a phone."""
-    for scheme, width in (("dark", 360), ("light", 1200)):
-        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-        page.set_viewport_size({"width": width, "height": 800})
-        results = Axe().run(page)
-        assert results.violations_count == 0, f"{page.url}, {scheme}:\n{results.generate_report()}"
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
 
 
 def test_from_the_first_admin_link_to_the_export(page, tmp_path):

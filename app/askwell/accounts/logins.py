@@ -24,7 +24,10 @@ class DeadLink(AskwellError):
     status = 410
 
     def __init__(self) -> None:
-        super().__init__("dead_link", "This link has been used or has expired. Ask an admin for a new one.")
+        super().__init__(
+            "dead_link",
+            "It has been used or has expired. Sign in, or ask an admin for a new link.",
+        )
 
 
 def _hashed(password: str) -> str:

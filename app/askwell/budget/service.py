@@ -41,8 +41,8 @@ def set_total(db: Session, project: Project, *, total: int, user_id: int | None)
     if total < project.spent + project.reserved:
         raise Conflict(
             "budget_committed",
-            f"The budget cannot go below {project.spent + project.reserved}: {project.spent} answers are spent"
-            f" and {project.reserved} are reserved by people who are labelling now.",
+            f"The budget cannot go below {project.spent + project.reserved}: {project.spent} spent,"
+            f" and {project.reserved} reserved by people who are labelling now.",
         )
     if total != project.total:
         db.add(LedgerEntry(project_id=project.id, kind=EntryKind.BUDGET, amount=total - project.total, user_id=user_id))

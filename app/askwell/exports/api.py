@@ -1,3 +1,4 @@
+import re
 from typing import Literal
 
 from fastapi import APIRouter
@@ -24,8 +25,9 @@ def export_project(
 ) -> StreamingResponse:
     """A row for each labelled item, or with `audit`, for each current answer."""
     ending = {Format.JSONL: ".jsonl", Format.CSV: ".csv", Format.CSV_RAW: "-raw.csv", Format.AUDIT: "-audit.jsonl"}
+    name = "-".join(re.findall(r"[a-z0-9]+", project.name.lower())[:8]) or "askwell"
     return StreamingResponse(
         service.export(database, project_id=project.id, format=format),
         media_type="text/csv" if format.is_csv else "application/x-ndjson",
-        headers={"Content-Disposition": f'attachment; filename="askwell-{project.id}{ending[format]}"'},
+        headers={"Content-Disposition": f'attachment; filename="{name}-{project.id}{ending[format]}"'},
     )

@@ -50,9 +50,10 @@ class TextFile:
         try:
             text = data.decode(encoding)
         except UnicodeError as error:
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise Invalid(
                 "wrong_encoding",
-                f"This is not a text file in {encoding} ({error}). Name its encoding, or save it as UTF-8.",
+                f"This is not a text file in {encoding} (see line {line}). Name its encoding, or save it as UTF-8.",
             ) from None
         except (LookupError, ValueError):
             raise Invalid("unknown_encoding", f"{encoding!r} is not an encoding. Try utf-8 or cp1252.") from None

@@ -46,9 +46,9 @@ def _value(project: Project, given: AnswerIn) -> dict[str, Any]:
 
 
 def _take_late(db: Session, project: Project, task: Task) -> None:
-    lapse = "You skipped this item" if task.state == TaskState.SKIPPED else "Your time for this item ran out"
+    lapse = "You skipped it" if task.state == TaskState.SKIPPED else "Your time for it ran out"
     if task.query.state == QueryState.WITHDRAWN:
-        raise Conflict("withdrawn", "This item has been withdrawn from labelling, so the answer was not saved.")
+        raise Conflict("withdrawn", "It has been withdrawn from labelling, so the answer was not saved.")
     if task.query.state == QueryState.FULL:
         raise Conflict("slot_taken", f"{lapse} and it went to someone else, so the answer was not saved.")
     if not slots.can_afford(project, task.query):
@@ -79,7 +79,9 @@ def _add(db: Session, project: Project, task: Task, value: dict[str, Any], secon
 
 def _change(db: Session, answer: Answer, value: dict[str, Any], seen: int | None) -> None:
     if seen is not None and seen < answer.version:
-        raise Conflict("stale_answer", "You have changed this answer since, and the newer answer stands.")
+        raise Conflict(
+            "stale_answer", "You had already answered it otherwise, perhaps in another tab, and that stands."
+        )
     db.add(
         EarlierAnswer(task_id=answer.task_id, version=answer.version, value=answer.value, created_at=answer.updated_at)
     )

@@ -51,7 +51,8 @@ def _then_next(request: Request, db: Session, task: Task, act: Callable[[], obje
             act()
             following = next_task(db, project_id=project_id, user_id=user_id)
     except (Conflict, Invalid) as refusal:
-        notice, following = refusal.detail, next_task(db, project_id=project_id, user_id=user_id)
+        notice = f"About the item before this one: {refusal.detail}"
+        following = next_task(db, project_id=project_id, user_id=user_id)
     return _panel(request, db, project_id, following, notice)
 
 

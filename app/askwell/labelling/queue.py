@@ -39,6 +39,12 @@ def clear_ready(db: Session, project: Project) -> None:
     db.execute(update(Query).where(*ready).values(state=QueryState.CANDIDATE))
 
 
+def discard_stock(db: Session, project: Project) -> None:
+    """Generated sentences that nobody has been asked about."""
+    stock = (Query.project_id == project.id, Query.state.in_(UNASKED), has_origin(Origin.GENERATED))
+    db.execute(update(Query).where(*stock).values(state=QueryState.WITHDRAWN))
+
+
 def withdraw_items(db: Session, project: Project, item_ids: Select[int]) -> None:
     """Nobody is asked about these items from now on."""
     chosen = (Query.project_id == project.id, Query.item_id.in_(item_ids))

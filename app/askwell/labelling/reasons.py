@@ -11,6 +11,7 @@ from askwell.items.service import has_corpus
 from askwell.items.tables import Import, ImportState
 from askwell.labelling import queue, slots
 from askwell.labelling.tables import OPEN, Query, QueryState, Task, TaskState
+from askwell.models import trainings
 from askwell.monitoring import jobs
 from askwell.projects.tables import Project
 
@@ -39,6 +40,8 @@ WORKER_FAILED = NoTask(
     "waiting", "worker_failed", "Preparing items has failed. The project's overview tells an admin why."
 )
 GENERATING = NoTask("waiting", "generating", "New sentences are being written. The first can take a minute or two.")
+TRAINING = NoTask("waiting", "training", "The generator is being trained. That can take from minutes to an hour.")
+NO_GENERATOR = NoTask("waiting", "no_generator", "No generator has been trained. An admin needs to start that.")
 SELECTING = NoTask("waiting", "selecting", "The next items are being chosen.")
 
 
@@ -66,6 +69,10 @@ def _preparing(db: Session, project: Project) -> NoTask:
         return WORKER_DOWN
     if jobs.failures(db, project):
         return WORKER_FAILED
+    if project.trained_generator and not trainings.current_generator(db, project):
+        return (
+            TRAINING if trainings.running(db, project) or project.revision > project.refilled_revision else NO_GENERATOR
+        )
     return GENERATING if project.generated_route else SELECTING
 
 

@@ -44,6 +44,8 @@ class Query(Base):
     generator: Mapped[str | None]
     space_id: Mapped[int | None] = mapped_column(ForeignKey("spaces.id"))
     model_id: Mapped[int | None] = mapped_column(ForeignKey("model_versions.id"))
+    training_id: Mapped[int | None] = mapped_column(ForeignKey("trainings.id"))  # of the generator that wrote it
+    walk: Mapped[str | None]
     point: Mapped[bytes | None] = mapped_column(deferred=True)  # little-endian float32
     basis: Mapped[list[Any]] = mapped_column(default=list)  # ids of the items behind the point or in the prompt
 

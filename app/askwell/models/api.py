@@ -1,19 +1,19 @@
 from collections.abc import AsyncIterator
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from askwell.models import service
-from askwell.models.tables import ModelVersion
+from askwell.models import service, trainings
+from askwell.models.tables import ModelVersion, Training, TrainingState
 from askwell.text import Input, Text
-from askwell.web.access import ResearchProject
+from askwell.web.access import AdminProject, AdminTraining, ResearchProject
 from askwell.web.context import Db
 from askwell.web.paging import Page, Window, page_of
 
-router = APIRouter(prefix="/projects/{project_id}", tags=["models"])
+router = APIRouter(tags=["models"])
 
 
 class ModelOut(BaseModel, from_attributes=True):
@@ -22,6 +22,27 @@ class ModelOut(BaseModel, from_attributes=True):
     kind: str
     trained_on: int = Field(description="How many labelled items.")
     scores: dict[str, float] = Field(description="`accuracy` and `macro_f1` on the test items, if there are any.")
+    created_at: datetime
+
+
+class TrainIn(Input):
+    kind: Literal["finetuned", "generator"] = "finetuned"
+
+
+class Epoch(BaseModel):
+    loss: float
+    kl: float
+
+
+class TrainingOut(BaseModel, from_attributes=True):
+    id: int
+    kind: str
+    state: TrainingState
+    progress: float
+    trained_on: int
+    history: list[Epoch]
+    samples: list[str]
+    warnings: list[str]
     created_at: datetime
 
 
@@ -43,20 +64,40 @@ class PredictOut(BaseModel):
     predictions: list[Prediction]
 
 
-@router.get("/models")
+@router.get("/projects/{project_id}/models")
 def list_models(project: ResearchProject, window: Window, db: Db) -> Page[ModelOut]:
     versions = select(ModelVersion).where(ModelVersion.project_id == project.id)
     return page_of(db, versions, ModelVersion.id, window, ModelOut.model_validate)
 
 
+@router.get("/projects/{project_id}/trainings")
+def list_trainings(project: ResearchProject, window: Window, db: Db) -> Page[TrainingOut]:
+    return page_of(db, trainings.of_project(project), Training.id, window, TrainingOut.model_validate)
+
+
+@router.post("/projects/{project_id}/models", status_code=202)
+def train_now(project: AdminProject, db: Db, given: TrainIn | None = None) -> TrainingOut:
+    """Fine-tunes a classifier, or trains the strategy's generator again. `linear` is refitted after every answer."""
+    generator = given is not None and given.kind == "generator"
+    return TrainingOut.model_validate(trainings.train_now(db, project_id=project.id, generator=generator))
+
+
+@router.post("/trainings/{training_id}/cancel")
+def cancel_training(training: AdminTraining, db: Db) -> TrainingOut:
+    trainings.cancel(db, training=training)
+    return TrainingOut.model_validate(training)
+
+
 async def _turn() -> AsyncIterator[None]:
-    """A prediction keeps a session while it waits. Only a few may, so that annotators always get one."""
+    """A request keeps a session while it waits for the worker. Only a few may, so that annotators always get one."""
     yield
 
 
-@router.post("/predict", dependencies=[Depends(_turn, scope="function", max_concurrency=4)])
+WORKER_TURN = [Depends(_turn, scope="function", max_concurrency=4)]
+
+
+@router.post("/projects/{project_id}/predict", dependencies=WORKER_TURN)
 def predict(project: ResearchProject, given: PredictIn, db: Db) -> PredictOut:
     """The worker computes it: 409 with no model yet, 503 with no worker."""
-    return PredictOut.model_validate(
-        service.predict(db, project_id=project.id, texts=[item.text for item in given.items])
-    )
+    texts = [item.text for item in given.items]
+    return PredictOut.model_validate(service.predict(db, project_id=project.id, texts=texts))

@@ -3,14 +3,15 @@
 import time
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from askwell.db import writing
 from askwell.errors import Conflict, Unavailable
-from askwell.models.tables import ModelVersion, Space
+from askwell.models.tables import FINETUNED, LINEAR, ModelVersion, Space, Training, TrainingState
 from askwell.monitoring import jobs
 from askwell.monitoring.tables import Job, JobKind, JobState, Lane
+from askwell.projects.tables import Project
 
 PATIENCE_SECONDS = 300
 
@@ -19,9 +20,31 @@ def current_space(db: Session, project_id: int) -> Space:
     return db.scalars(select(Space).where(Space.project_id == project_id).order_by(Space.id.desc()).limit(1)).one()
 
 
-def current_model(db: Session, project_id: int) -> ModelVersion | None:
-    versions = select(ModelVersion).where(ModelVersion.project_id == project_id)
+def _newest(db: Session, project_id: int, *conditions: ColumnElement[bool]) -> ModelVersion | None:
+    versions = select(ModelVersion).where(ModelVersion.project_id == project_id, *conditions)
     return db.scalar(versions.order_by(ModelVersion.version.desc()).limit(1))
+
+
+def current_model(db: Session, project_id: int) -> ModelVersion | None:
+    """The fast classifier, which steers selection."""
+    return _newest(db, project_id, ModelVersion.kind == LINEAR)
+
+
+def finetuned_model(db: Session, project_id: int) -> ModelVersion | None:
+    kept = select(Training.id).where(Training.project_id == project_id, Training.state == TrainingState.DONE)
+    return _newest(db, project_id, ModelVersion.training_id.in_(kept))
+
+
+def serving_model(db: Session, project: Project) -> ModelVersion | None:
+    finetuned = finetuned_model(db, project.id) if project.classifier == FINETUNED else None
+    return finetuned or current_model(db, project.id)
+
+
+def add_model(db: Session, model: ModelVersion) -> None:
+    """The project must be locked."""
+    before = _newest(db, model.project_id)
+    model.version = before.version + 1 if before else 1
+    db.add(model)
 
 
 def _require_worker(db: Session) -> None:
@@ -36,21 +59,25 @@ def _await_result(db: Session, job_id: int) -> dict[str, Any]:
         if state == JobState.DONE:
             return result
         if state == JobState.FAILED:
-            raise Unavailable("predict_failed", error or "")
+            raise Unavailable("job_failed", error or "")
         _require_worker(db)
         db.rollback()  # so that the next read sees a new snapshot
         time.sleep(0.05)
     raise Unavailable("worker_busy", f"The worker did not answer in {PATIENCE_SECONDS} s. Try again with fewer items.")
 
 
-def predict(db: Session, *, project_id: int, texts: list[str]) -> dict[str, Any]:
-    if current_model(db, project_id) is None:
-        raise Conflict("no_model", "There is no model yet. One is trained once two labels each have an example.")
+def ask_worker(db: Session, *, project_id: int, kind: JobKind, params: dict[str, Any]) -> dict[str, Any]:
     _require_worker(db)
     with writing(db):
-        job_id = jobs.request(db, project_id=project_id, kind=JobKind.PREDICT, params={"texts": texts}).id
+        job_id = jobs.request(db, project_id=project_id, kind=kind, params=params).id
     try:
         return _await_result(db, job_id)
     finally:
         with writing(db):
             db.execute(delete(Job).where(Job.id == job_id))
+
+
+def predict(db: Session, *, project_id: int, texts: list[str]) -> dict[str, Any]:
+    if current_model(db, project_id) is None:
+        raise Conflict("no_model", "There is no model yet. One is trained once two labels each have an example.")
+    return ask_worker(db, project_id=project_id, kind=JobKind.PREDICT, params={"texts": texts})

@@ -1,9 +1,12 @@
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
+
+LINEAR, FINETUNED = "linear", "finetuned"
 
 
 class Space(Base):
@@ -20,7 +23,37 @@ class Space(Base):
     created_at: Mapped[Created]
 
 
+class TrainingState(StrEnum):
+    RUNNING = "running"
+    DONE = "done"
+    CANCELLED = "cancelled"
+    LOST = "lost"  # it was done, but its file is gone
+
+
+class Training(Base):
+    """A long training. One of a generator, once done, is that generator's version."""
+
+    __tablename__ = "trainings"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    kind: Mapped[str]  # ae, vae, cvae, ssvae or finetuned
+    state: Mapped[TrainingState] = mapped_column(default=TrainingState.RUNNING)
+    basis: Mapped[str]  # generators of one basis have the same imports and sizes, so one can start from another
+    stamp: Mapped[str]  # of why it was due, so that it is not due twice
+    parameters: Mapped[dict[str, Any]]
+    trained_on: Mapped[Counter]
+    progress: Mapped[float] = mapped_column(default=0.0)
+    history: Mapped[list[Any]] = mapped_column(default=list)  # {"loss", "kl"} for each epoch
+    samples: Mapped[list[Any]] = mapped_column(default=list)
+    warnings: Mapped[list[Any]] = mapped_column(default=list)
+    created_at: Mapped[Created]
+
+
 class ModelVersion(Base):
+    """A trained classifier."""
+
     __tablename__ = "model_versions"
     __table_args__ = (UniqueConstraint("project_id", "version"), NEVER_REUSE_IDS)
 
@@ -29,6 +62,7 @@ class ModelVersion(Base):
     version: Mapped[int]
     kind: Mapped[str]
     space_id: Mapped[int] = mapped_column(ForeignKey("spaces.id"))
+    training_id: Mapped[int | None] = mapped_column(ForeignKey("trainings.id"))
     revision: Mapped[int]
     trained_on: Mapped[int]
     fingerprint: Mapped[str]  # of what it was trained and scored on; also names its file
@@ -38,3 +72,4 @@ class ModelVersion(Base):
     created_at: Mapped[Created]
 
     space: Mapped[Space] = relationship()
+    training: Mapped[Training | None] = relationship()

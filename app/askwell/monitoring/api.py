@@ -3,7 +3,7 @@ from pydantic import BaseModel, Field
 
 from askwell.labelling.queue import count_ready
 from askwell.models.api import ModelOut
-from askwell.models.service import current_model, current_space
+from askwell.models.service import current_space, serving_model
 from askwell.monitoring import jobs
 from askwell.web.access import ResearchProject
 from askwell.web.context import Db
@@ -24,7 +24,7 @@ class StatusOut(BaseModel):
 
 @router.get("/projects/{project_id}/status")
 def get_status(project: ResearchProject, db: Db) -> StatusOut:
-    model = current_model(db, project.id)
+    model = serving_model(db, project)
     return StatusOut(
         items=project.item_count,
         embedded=current_space(db, project.id).embedded,

@@ -5,7 +5,8 @@ from fastapi import APIRouter, Form, Request, Response
 from askwell.items.service import project_imports
 from askwell.labelling.queue import count_ready
 from askwell.labelling.slots import current_budget
-from askwell.models.service import current_model, current_space
+from askwell.models import trainings
+from askwell.models.service import current_model, current_space, finetuned_model
 from askwell.monitoring import jobs, overview
 from askwell.projects.schemas import ProjectPatch
 from askwell.projects.service import change_project
@@ -33,6 +34,8 @@ def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
         imports=db.scalars(project_imports(project.id)).all(),
         space=current_space(db, project.id),
         model=current_model(db, project.id),
+        finetuned=finetuned_model(db, project.id),
+        trainings=trainings.running(db, project),
         ready=count_ready(db, project),
         jobs=jobs.standing_jobs(db, project),
         workers=jobs.live_workers(db),

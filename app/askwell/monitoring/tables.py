@@ -18,20 +18,24 @@ class JobKind(StrEnum):
     REFILL = "refill"
     EMBED = "embed"
     GENERATE = "generate"
+    TRAIN = "train"
     IMPORT = "import"
     PREDICT = "predict"
+    INSPECT = "inspect"
 
 
 LANES = {
     JobKind.REFILL: Lane.REFILL,
     JobKind.EMBED: Lane.SLOW,
     JobKind.GENERATE: Lane.SLOW,
+    JobKind.TRAIN: Lane.SLOW,
+    JobKind.INSPECT: Lane.REQUEST,
     JobKind.IMPORT: Lane.REQUEST,
     JobKind.PREDICT: Lane.REQUEST,
 }
 
 # A project has one row of each of these kinds, which runs again and again, a slice at a time.
-STANDING = (JobKind.REFILL, JobKind.EMBED, JobKind.GENERATE)
+STANDING = (JobKind.REFILL, JobKind.EMBED, JobKind.GENERATE, JobKind.TRAIN)
 
 
 class JobState(StrEnum):

@@ -1,16 +1,34 @@
 """The project forms, turned into the same settings that the API takes."""
 
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from starlette.datastructures import FormData
 
-from askwell.errors import invalid_fields
+from askwell.errors import Invalid
+from askwell.parameters import Parameters, parse_assignments
 from askwell.projects.schemas import ProjectPatch
-
-Model = TypeVar("Model", bound=BaseModel)
+from askwell.projects.tables import Project
+from askwell.text import validated
 
 _CHECKBOXES = ("generated_only", "charge_seed")
+
+
+def as_shown(project: Project) -> str:
+    """Goes with the settings form, so that saving it changes only what was edited and undoes nobody else's change."""
+    names = {"budget": "total"}
+    return ProjectPatch(
+        **{name: getattr(project, names.get(name, name)) for name in ProjectPatch.model_fields}
+    ).model_dump_json()
+
+
+def edits_in(form: FormData) -> ProjectPatch:
+    sent = validated(ProjectPatch, settings_in(form)).model_dump(exclude_unset=True)
+    try:
+        shown = ProjectPatch.model_validate_json(str(form.get("shown", "{}"))).model_dump(exclude_unset=True)
+    except ValidationError:
+        raise Invalid("stale_form", "This page is out of date. Reload it.") from None
+    return ProjectPatch(**{name: value for name, value in sent.items() if name not in shown or shown[name] != value})
 
 
 def settings_in(form: FormData) -> dict[str, Any]:
@@ -20,11 +38,6 @@ def settings_in(form: FormData) -> dict[str, Any]:
     values["fallback"] = form.get("fallback") or None
     # Advanced may name any strategy; otherwise the plain choice of real, generated or mixed does.
     values["strategy"] = form.get("strategy") or form.get("ask_about")
+    typed = parse_assignments(str(form.get("parameters", "")).splitlines())
+    values["parameters"] = validated(Parameters, {"preset": form.get("preset") or "paper"} | typed).model_dump()
     return values
-
-
-def validated(model: type[Model], values: dict[str, Any]) -> Model:
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        raise invalid_fields(error.errors()) from None

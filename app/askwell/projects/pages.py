@@ -7,16 +7,17 @@ from starlette.datastructures import FormData
 from askwell.accounts import service as accounts
 from askwell.accounts.tables import User
 from askwell.db import writing
+from askwell.errors import Invalid
 from askwell.formats.preview import preview
 from askwell.items import service as items
 from askwell.items.pages import FileChoice
 from askwell.labelling.slots import current_budget
 from askwell.projects import service
-from askwell.projects.forms import settings_in, validated
+from askwell.projects.forms import as_shown, edits_in, settings_in
 from askwell.projects.label_list import parse_labels
-from askwell.projects.schemas import ProjectIn, ProjectPatch
+from askwell.projects.schemas import ProjectIn
 from askwell.projects.tables import Membership, Project, Role
-from askwell.text import Name
+from askwell.text import Name, validated
 from askwell.web.access import Admin, AdminProject, Me
 from askwell.web.context import AppSettings, Db, PathId
 from askwell.web.rendering import link_base, redirect, render
@@ -41,7 +42,7 @@ def projects_page(request: Request, me: Me, db: Db) -> Response:
 @router.get("/projects/new")
 def new_project_page(request: Request, _: Admin, settings: AppSettings) -> Response:
     defaults = ProjectIn.model_construct(
-        name="", budget=500, strategy="auto", encoder=settings.encoder, generator=settings.generator
+        name="", budget=500, parameters={}, strategy="auto", encoder=settings.encoder, generator=settings.generator
     )
     return render(request, "projects/new.html", values=defaults)
 
@@ -54,7 +55,10 @@ def create_project(
     draft = items.draft_import(settings, upload=upload, use=file.use, options=file.options, user_id=me.id)
     labels = parse_labels(str(form.get("labels", "")))
     if not labels:
-        labels = [{"name": name} for name in sorted(preview(items.read_upload(settings, upload, file.options)).labels)]
+        found = preview(items.read_upload(settings, upload, file.options)).labels
+        labels = [{"name": name} for name in sorted(found, key=str.lower)]
+    if not labels:
+        raise Invalid("no_labels", "The file has no label column, so write the labels here: at least two.")
     given = validated(ProjectIn, settings_in(form) | {"labels": labels})
     with writing(db):
         project = service.create_project(db, given=given, settings=settings, user_id=me.id)
@@ -64,12 +68,12 @@ def create_project(
 
 @router.get("/projects/{project_id}/settings")
 def settings_page(request: Request, project: AdminProject) -> Response:
-    return render(request, "projects/settings.html", project=project, values=project)
+    return render(request, "projects/settings.html", project=project, values=project, shown=as_shown(project))
 
 
 @router.post("/projects/{project_id}/settings")
 def save_settings(request: Request, project: AdminProject, me: Me, form: WholeForm, db: Db) -> Response:
-    service.change_project(db, project_id=project.id, patch=validated(ProjectPatch, settings_in(form)), user_id=me.id)
+    service.change_project(db, project_id=project.id, patch=edits_in(form), user_id=me.id)
     return redirect(request, f"/projects/{project.id}/settings?saved")
 
 

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AliasPath, BaseModel, Field
 
+from askwell.parameters import Parameters
 from askwell.projects.tables import Role
 from askwell.strategies import STRATEGIES
-from askwell.text import Input, Name, Note, Text, fold
+from askwell.text import Input, ModelName, Name, Note, Text, fold
 
 MAX_LABELS = 1000
 
@@ -33,9 +34,9 @@ def _distinct_labels(labels: list[LabelIn]) -> list[LabelIn]:
     return labels
 
 
+Classifier = Literal["linear", "finetuned"]
 Total = Annotated[int, Field(ge=0, le=10**9, description="How many answers may be charged.")]
 StrategyName = Annotated[str, AfterValidator(_known_strategy), Field(json_schema_extra={"enum": [*STRATEGIES]})]
-ModelName = Annotated[Note, Field(min_length=1, description="A Hugging Face name or a folder on the server.")]
 Fallback = Annotated[
     bool | None, Field(description="Serve a random item while no query is ready. Null follows the strategy.")
 ]
@@ -53,13 +54,14 @@ class ProjectIn(Input):
     strategy: Annotated[StrategyName | None, Field(description="`auto`, or `lm-boundary` if generated only.")] = None
     encoder: ModelName | None = None
     generator: ModelName | None = None
-    classifier: Literal["linear"] = "linear"
+    classifier: Classifier = "linear"
     generated_share: Share = 0.5
     generated_only: bool = False
     fallback: Fallback = None
     charge_seed: bool = False
     overlap: Overlap = 1
     lease_seconds: LeaseSeconds = 600
+    parameters: Parameters = Parameters()
 
 
 class ProjectPatch(Input):
@@ -71,13 +73,14 @@ class ProjectPatch(Input):
     strategy: StrategyName | None = None
     encoder: ModelName | None = None
     generator: ModelName | None = None
-    classifier: Literal["linear"] | None = None
+    classifier: Classifier | None = None
     generated_share: Share | None = None
     generated_only: bool | None = None
     fallback: Fallback = None
     charge_seed: bool | None = None
     overlap: Overlap | None = None
     lease_seconds: LeaseSeconds | None = None
+    parameters: Annotated[Parameters | None, Field(description="Only those that are named change.")] = None
 
 
 class LabelOut(BaseModel, from_attributes=True):
@@ -103,6 +106,7 @@ class ProjectOut(BaseModel, from_attributes=True):
     charge_seed: bool
     overlap: int
     lease_seconds: int
+    parameters: Parameters
 
 
 class MemberIn(Input):

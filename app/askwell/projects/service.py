@@ -25,8 +25,8 @@ def _check_generated_only(project: Project) -> None:
     if project.generated_only and project.real_route:
         raise Invalid(
             "shows_real_items",
-            f"The strategy {project.strategy!r} shows real items, which a generated-only project never does."
-            " Choose generated sentences (lm-boundary or lm-random).",
+            "A generated-only project never shows imported text, but this one's strategy shows real items."
+            " Choose generated sentences, or turn that setting off.",
         )
     if project.generated_only and project.fallback:
         raise Invalid("shows_real_items", "Fallback shows real items, which a generated-only project never does.")
@@ -61,12 +61,17 @@ def change_project(db: Session, *, project_id: int, patch: ProjectPatch, user_id
     with locked(db, project_id) as project:
         slots.expire_leases(db, project)
         set_total(db, project, total=given.pop("budget", project.total), user_id=user_id)
+        if patch.parameters:
+            given["parameters"] = project.parameters | patch.parameters.model_dump(exclude_unset=True)
+        was_trained = project.trained_generator
         changed = {name for name, value in given.items() if getattr(project, name) != value}
         for name in changed:
             setattr(project, name, given[name])
         _check_generated_only(project)
         if changed & {"strategy", "encoder", "generated_only"}:
             queue.clear_ready(db, project)
+        if "generator" in changed or ("strategy" in changed and (was_trained or project.trained_generator)):
+            queue.discard_stock(db, project)
         if "encoder" in changed:
             db.add(Space(project_id=project.id, encoder=project.encoder))
         if "generated_only" in changed and project.generated_only:

@@ -1,14 +1,13 @@
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import CheckConstraint, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from askwell.accounts.tables import User
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
-from askwell.strategies import STRATEGIES, Route
-
-# So many batches in a row with nothing new, and a generator is exhausted.
-MAX_EMPTY_BATCHES = 8
+from askwell.parameters import Parameters
+from askwell.strategies import MAX_EMPTY_BATCHES, STRATEGIES, Route
 
 
 class Label(Base):
@@ -47,6 +46,7 @@ class Project(Base):
     charge_seed: Mapped[bool]
     overlap: Mapped[int]
     lease_seconds: Mapped[int]
+    parameters: Mapped[dict[str, Any]]
     random_seed: Mapped[int]
 
     total: Mapped[Counter]
@@ -77,6 +77,14 @@ class Project(Base):
     @property
     def generated_route(self) -> Route | None:
         return STRATEGIES[self.strategy].generated
+
+    @property
+    def trained_generator(self) -> str | None:
+        return self.generated_route.trained if self.generated_route else None
+
+    @property
+    def methods(self) -> Parameters:
+        return Parameters(**self.parameters)
 
     @property
     def falls_back(self) -> bool:

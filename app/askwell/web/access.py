@@ -12,6 +12,7 @@ from askwell.accounts.tables import Purpose, User
 from askwell.errors import Forbidden, NotFound, Unauthenticated
 from askwell.items.tables import Import
 from askwell.labelling.tables import Task
+from askwell.models.tables import Training
 from askwell.projects.service import role_of
 from askwell.projects.tables import Project, Role
 from askwell.web.context import Db, PathId, is_api
@@ -77,6 +78,12 @@ def import_researcher(import_id: PathId, me: Me, db: Db) -> Import:
     return run
 
 
+def training_admin(training_id: PathId, _: Admin, db: Db) -> Training:
+    if training := db.get(Training, training_id):
+        return training
+    raise NotFound("training")
+
+
 def task_owner(task_id: PathId, me: Me, db: Db) -> Task:
     task = db.get(Task, task_id)
     if task is None or task.user_id != me.id or role_of(db, project_id=task.project_id, user=me) is None:
@@ -87,6 +94,7 @@ def task_owner(task_id: PathId, me: Me, db: Db) -> Task:
 ResearchProject = Annotated[Project, Depends(project_researcher)]
 AdminProject = Annotated[Project, Depends(project_admin)]
 ResearchImport = Annotated[Import, Depends(import_researcher)]
+AdminTraining = Annotated[Training, Depends(training_admin)]
 OwnTask = Annotated[Task, Depends(task_owner)]
 OPEN = [Depends(anyone)]
 

@@ -9,10 +9,12 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from askwell.errors import AskwellError, invalid_fields
+from askwell.errors import AskwellError, Invalid, NotFound, invalid_fields
 from askwell.text import printable
 from askwell.web.context import is_api
 from askwell.web.rendering import is_htmx, redirect, render
+
+_TITLES = {403: "Not allowed", 404: "Not found", 410: "This link no longer works"}
 
 
 class ErrorOut(BaseModel):
@@ -30,12 +32,23 @@ def error_response(request: Request, status: int, code: str, detail: str) -> Res
             request, "/login?" + urlencode({"then": request.scope["path"] if request.method == "GET" else "/"})
         )
     request.state.user = None  # its session is closed by now
-    return render(request, "error.html", status=status, title=HTTPStatus(status).phrase, detail=detail)
+    return render(request, "error.html", status=status, title=_TITLES.get(status, "That did not work"), detail=detail)
+
+
+def _explained(request: Request, error: RequestValidationError) -> AskwellError:
+    problems = error.errors()
+    if problems[0]["loc"][0] == "path" and not is_api(request):
+        return NotFound("page")
+    if is_api(request) and problems[0]["type"] in ("json_invalid", "model_attributes_type"):
+        return Invalid("invalid", "The body must be a JSON object, sent with 'Content-Type: application/json'.")
+    return invalid_fields(problems)
 
 
 def _handle(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = invalid_fields(error.errors())
+        error = _explained(request, error)
+    if isinstance(error, HTTPException) and error.status_code == 404:
+        error = NotFound("route" if is_api(request) else "page")
     if isinstance(error, AskwellError):
         return error_response(request, error.status, error.code, error.detail)
     if isinstance(error, HTTPException):

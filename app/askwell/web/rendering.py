@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from askwell.assets import asset_folder
 from askwell.db import now
+from askwell.parameters import Parameters
 from askwell.strategies import STRATEGIES
 
 # No HTML, and no images: they would tell another site who is labelling.
@@ -36,13 +37,14 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals["strategies"] = STRATEGIES
+_TEMPLATES.globals |= {"strategies": STRATEGIES, "default_parameters": Parameters().model_dump()}
 _TEMPLATES.filters |= {
     "markdown": lambda text: Markup(_MARKDOWN.render(text)),
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
     "plural": _plural,
     "ago": _ago,
+    "breakable": lambda name: Markup("_<wbr>").join(name.split("_")),
 }
 
 

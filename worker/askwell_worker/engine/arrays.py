@@ -1,5 +1,7 @@
 """Names for arrays. A row is an item's position in a space's matrix of vectors."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,7 @@ Values = NDArray[np.float32]  # (n,)
 Rows = NDArray[np.int64]
 Labels = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]  # what a file holds
 
 
 def distances(vectors: Vectors, point: Vector) -> Values:

@@ -1,7 +1,8 @@
 """What a generated sentence must pass before anyone is asked about it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import TypeGuard
 
 from askwell.text import storable
 from askwell_worker.engine.overlap import RunIndex, runs, words
@@ -40,13 +41,39 @@ def is_degenerate(text: str) -> bool:
     return len(set(found)) < len(found) * 0.55 or repeated > 0.1 * len(found)
 
 
-def why_dropped(text: str, *, imported: Copies, written: Iterable[Copies]) -> str | None:
-    if not words(text):
-        return "empty"
-    if is_degenerate(text):
-        return "degenerate"
-    if text in imported:
-        return "copy"
-    if any(text in earlier for earlier in written):
-        return "repeat"
-    return None
+class Sieve:
+    """Lets each good new sentence through once, and counts what becomes of them all."""
+
+    def __init__(self, *, imported: Copies, written: Iterable[str], leaks: Container[str] = ()) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self._imported, self._written, self._leaks = imported, Copies(written), leaks
+        self._kept: list[str] = []
+
+    def why_dropped(self, text: str) -> str | None:
+        if not words(text):
+            return "empty"
+        if is_degenerate(text):
+            return "degenerate"
+        if text in self._imported:
+            return "copy"
+        if text in self._written or text in Copies(self._kept):
+            return "repeat"
+        return "private" if text in self._leaks else None
+
+    def admits(self, text: str | None) -> TypeGuard[str]:
+        reason = "unfinished" if text is None else self.why_dropped(text)
+        self.outcomes[reason or "kept"] += 1
+        if text and not reason:
+            self._kept.append(text)
+        return reason is None
+
+
+class PaperSieve(Sieve):
+    """Piedboeuf and Langlais drop only what is already in the labelled set (Algorithm 1, line 10)."""
+
+    def __init__(self, *, labelled: Iterable[str]) -> None:
+        super().__init__(imported=Copies([]), written=[])
+        self._labelled = set(labelled)
+
+    def why_dropped(self, text: str) -> str | None:
+        return "empty" if not text else "repeat" if text in self._labelled or text in self._kept else None

@@ -12,9 +12,15 @@ from askwell_worker.engine.spaces import Encoder
 if TYPE_CHECKING:
     from askwell_worker.engine.decoders.language_model import LanguageModel
 
+_FIRST_IMPORT = threading.Lock()
+
 
 @contextmanager
-def _explained(role: str, name: str, advice: str) -> Iterator[None]:
+def explained(role: str, name: str, advice: str) -> Iterator[None]:
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:
         yield
     except Exception as error:  # the hub, the tokenizers and torch each raise their own kinds
@@ -32,11 +38,10 @@ class Pretrained:
         self._encoders = lru_cache(maxsize=3)(self._load_encoder)
         self._generators = lru_cache(maxsize=2)(self._load_generator)
 
-    def _prepare(self) -> str:
-        import torch
-        from transformers.utils import logging
+    def chosen_device(self) -> str:
+        with _FIRST_IMPORT:  # two threads that import torch at once can see it half made
+            import torch
 
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         if self.device is None:
             self.device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
         return self.device
@@ -44,21 +49,21 @@ class Pretrained:
     def _load_encoder(self, name: str) -> Encoder:
         from askwell_worker.engine.spaces.sentence import SentenceEncoder
 
-        return SentenceEncoder(name, self._prepare())
+        return SentenceEncoder(name, self.chosen_device())
 
     def _load_generator(self, name: str) -> "LanguageModel":
         from askwell_worker.engine.decoders.language_model import LanguageModel
 
-        return LanguageModel(name, self._prepare())
+        return LanguageModel(name, self.chosen_device())
 
     def encoder(self, name: str) -> Encoder:
         advice = "Check the name and the server's connection, or use the encoder tfidf, which needs no download."
-        with self._loading, _explained("encoder", name, advice):
+        with self._loading, explained("encoder", name, advice):
             return self._encoders(name)
 
     def generator(self, name: str) -> "LanguageModel":
         advice = (
             "Check the name and the server's connection, name a folder that holds the model, or ask about real items."
         )
-        with self._loading, _explained("generator", name, advice):
+        with self._loading, explained("generator", name, advice):
             return self._generators(name)

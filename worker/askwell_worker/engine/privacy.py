@@ -34,8 +34,9 @@ def _capitalised_within(text: str) -> set[str]:
 
 
 class Leaks:
-    def __init__(self, texts: Sequence[str], is_ordinary: Callable[[str], bool]) -> None:
-        self._is_ordinary = is_ordinary
+    def __init__(self, texts: Sequence[str], is_ordinary: Callable[[str], bool] | None) -> None:
+        """With no way to tell an ordinary word, every rare word counts as a name."""
+        self._is_ordinary = is_ordinary or (lambda _: False)
         self._runs = RunIndex(runs(words(text), RUN) for text in texts)
         self._rare_up_to = max(RARE_TEXTS, RARE_SHARE * len(texts))
         self._frequency: Counter[str] = Counter()
@@ -51,8 +52,8 @@ class Leaks:
     def _is_rare_name(self, word: str) -> bool:
         return len(word) > 1 and self._is_rare(word) and (word in self._capitalised or not self._is_ordinary(word))
 
-    def __contains__(self, text: str) -> bool:
-        text = unicodedata.normalize("NFKC", text)
+    def __contains__(self, sentence: object) -> bool:
+        text = unicodedata.normalize("NFKC", str(sentence))
         found = words(text)
         return bool(
             _LONG_NUMBER.search(text)

@@ -3,39 +3,44 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib import import_module
+from itertools import islice
 
 import numpy as np
 
-from askwell.strategies import Route
+from askwell.strategies import Route, Strategy
 from askwell_worker.engine.arrays import Rows, distances
-from askwell_worker.engine.view import Pick, Point, View
+from askwell_worker.engine.mixing import interleave
+from askwell_worker.engine.view import LatentView, Pick, Point, View
 
 PROMPT_ITEMS = 8
 _COLD_START = Route("centres", "compact")
+_LATENT_COLD_START = Route("latent_prior", "latent")
 
 
-def _points(route: Route, view: View) -> Iterator[tuple[Route, Point]]:
-    for stage in (route, _COLD_START):
+def points(route: Route, view: View | LatentView) -> Iterator[tuple[Route, Point]]:
+    for stage in (route, _LATENT_COLD_START if route.trained else _COLD_START):
         for point in import_module(f"askwell_worker.engine.selectors.{stage.selector}").select(view):
             yield stage, point
 
 
 def pick_real(route: Route, view: View, count: int) -> list[Pick]:
-    """Distinct free pool items, best first. Fewer only if the pool runs out."""
+    """Distinct free pool items, best first. Fewer if the pool runs out, or if walks must wait for their answers."""
     view = replace(view, free=view.free.copy())
-    points = _points(route, view)
+    coming = points(route, view)
     picks = []
     for _ in range(min(count, int(view.free.sum()))):
-        stage, point = next(points)
+        stage, point = next(coming)
         row = import_module(f"askwell_worker.engine.decoders.{stage.decoder}").decode(view, point)
         view.free[row] = False
         picks.append(Pick(row, point, stage.selector))
+        if stage.walks and len(picks) == view.parameters.walks:
+            break
     return picks
 
 
 def pick_prompt(route: Route, view: View) -> tuple[str, Point]:
     """A selector's name, and its point with the imported items nearest to it, the very nearest last."""
-    stage, point = next(_points(route, view))
+    stage, point = next(points(route, view))
     rows = view.corpus[distances(view.vectors, point.vector)[view.corpus].argsort()[:PROMPT_ITEMS]]
     return stage.selector, Point(point.vector, tuple(rows[::-1].tolist()))
 
@@ -45,3 +50,26 @@ def rank_generated(route: Route, view: View, candidates: Rows) -> Rows:
     if route.ranked and view.classifier:
         return view.classifier.margins(view.vectors[candidates]).argsort(kind="stable")
     return view.rng.permutation(np.arange(len(candidates)))  # or a batch's similar sentences would come in a row
+
+
+def choose(
+    strategy: Strategy,
+    view: View,
+    *,
+    count: int,
+    stock: Rows,
+    asked: tuple[int, int],
+    more: tuple[bool, bool],
+    share: float,
+) -> list[Pick | int]:
+    """The next queries in order: real picks, and rows of the generated sentences in stock.
+
+    `asked` and `more` are (real, generated): how many have been asked, and whether more are still to be prepared.
+    """
+    real = pick_real(strategy.real, view, count) if strategy.real else []
+    generated = stock[rank_generated(strategy.generated, view, stock)[:count]].tolist() if strategy.generated else []
+    if not (strategy.real and strategy.generated):
+        return [*real, *generated]
+    more = (more[0] or len(real) == count, more[1] or len(generated) == count)
+    order = interleave(share=share, asked=asked, stock=(len(real), len(generated)), more=more, rng=view.rng)
+    return [generated.pop(0) if is_generated else real.pop(0) for is_generated in islice(order, count)]

@@ -1,12 +1,29 @@
 """What selectors and decoders see, and what they give."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from askwell_worker.engine.arrays import Labels, Mask, Rows, Vector, Vectors
+from askwell.parameters import Parameters
+from askwell_worker.engine.arrays import Labels, Mask, Rows, Values, Vector, Vectors
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.clusters import Clusters
+
+if TYPE_CHECKING:
+    from askwell_worker.engine.generators.generator import Generator
+
+
+@dataclass(frozen=True)
+class Step:
+    """A query of a boundary walk."""
+
+    walk: str
+    vector: Vector  # of what was shown: the item if it is real, else the point
+    label: int | None
+    pending: bool = False
+    row: int = -1  # of its item
 
 
 @dataclass(frozen=True)
@@ -22,12 +39,32 @@ class View:
     used_pairs: frozenset[frozenset[int]]  # pairs of rows whose midpoint has been asked about
     asked: int  # how many queries have been put to someone
     rng: np.random.Generator
+    parameters: Parameters = field(default_factory=Parameters)
+    steps: tuple[Step, ...] = ()  # in this space, in order
+
+    def free_items_by(self, scores: Values) -> Iterator["Point"]:
+        """For selectors that scan the pool: the lowest score first."""
+        free = np.flatnonzero(self.free)
+        return (Point(self.vectors[row], (int(row),)) for row in free[scores[free].argsort(kind="stable")])
+
+
+@dataclass(frozen=True)
+class LatentView:
+    """The same, in the latent space of a trained generator."""
+
+    generator: "Generator"
+    codes: Vectors  # of the labelled items that no walk asked about
+    labels: Labels
+    rng: np.random.Generator
+    parameters: Parameters
+    steps: tuple[Step, ...] = ()
 
 
 @dataclass(frozen=True)
 class Point:
     vector: Vector
     basis: tuple[int, ...] = ()  # the rows behind it
+    walk: str | None = None
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from askwell.models.service import current_space
 from askwell.models.tables import Space
 from askwell.monitoring.tables import Job
 from askwell.strategies import TFIDF
+from askwell_worker import artifacts
 from askwell_worker.engine import clusters
 from askwell_worker.engine.arrays import Rows
 from askwell_worker.engine.spaces import Encoder, tfidf
-from askwell_worker.jobs import artifacts
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot, texts_of
 from askwell_worker.jobs.store import Embedded
 from askwell_worker.jobs.workshop import TFIDF_FILE, Workshop

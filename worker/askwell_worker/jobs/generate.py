@@ -1,7 +1,9 @@
 """One batch of generated sentences: written, filtered, and put in stock."""
 
 from collections import Counter
+from collections.abc import Container
 
+import numpy as np
 from sqlalchemy import select
 
 from askwell.budget.service import locked
@@ -10,85 +12,108 @@ from askwell.items.tables import Item, Origin, Use, published, text_digest
 from askwell.labelling.tables import Query, QueryState
 from askwell.monitoring.tables import Job
 from askwell.projects.tables import Project
-from askwell_worker.engine.filters import Copies, why_dropped
+from askwell.strategies import Route
+from askwell_worker.engine.filters import Copies, Sieve
 from askwell_worker.engine.privacy import Leaks
-from askwell_worker.engine.routes import pick_prompt
+from askwell_worker.engine.view import LatentView, View
+from askwell_worker.engine.writing import WALK_ANCHORS, Written, wanted_stock, write_from_latent, write_from_prompt
+from askwell_worker.jobs.planning import queue_depth
+from askwell_worker.jobs.refit import stored_classifier
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot, texts_of
-from askwell_worker.jobs.training import stored_classifier
+from askwell_worker.jobs.trained import load_generator
 from askwell_worker.jobs.workshop import Workshop
 
 
 def _all_texts(workshop: Workshop, project: Project, origin: Origin) -> list[str]:
-    """Test items too: a generated copy of one would be trained on."""
     with workshop.database.session() as db:
         return list(
             db.scalars(select(Item.text).where(Item.project_id == project.id, Item.origin == origin, published()))
         )
 
 
-def _filtered(workshop: Workshop, snapshot: Snapshot, lines: list[str | None], outcomes: Counter[str]) -> list[str]:
+def imported_copies(workshop: Workshop, snapshot: Snapshot) -> Copies:
+    """Test items too: a generated copy of one would be trained on."""
     project, imports = snapshot.project, snapshot.catalogue.imports
-    imported = workshop.kept(project, "copies", imports, lambda: Copies(_all_texts(workshop, project, Origin.IMPORTED)))
-    earlier = Copies(_all_texts(workshop, project, Origin.GENERATED))
+    return workshop.kept(project, "copies", imports, lambda: Copies(_all_texts(workshop, project, Origin.IMPORTED)))
 
-    def leaks() -> Leaks:
-        is_ordinary = workshop.pretrained.generator(project.generator).is_ordinary
+
+def _sieve(workshop: Workshop, snapshot: Snapshot) -> Sieve:
+    project = snapshot.project
+
+    def leaks() -> Container[str]:
+        # A trained generator knows only the project's words, so it has no way to tell an ordinary one from a name.
+        is_ordinary = (
+            None if project.trained_generator else workshop.pretrained.generator(project.generator).is_ordinary
+        )
         return Leaks(_all_texts(workshop, project, Origin.IMPORTED), is_ordinary)
 
-    kept: list[str] = []
-    for line in lines:
-        if line is None:
-            outcomes["unfinished"] += 1
-        elif reason := why_dropped(line, imported=imported, written=[earlier, Copies(kept)]):
-            outcomes[reason] += 1
-        elif project.generated_only and line in workshop.kept(project, "leaks", (imports, project.generator), leaks):
-            outcomes["private"] += 1
-        else:
-            kept.append(line)
-    return kept
+    version = (snapshot.catalogue.imports, project.generator, project.trained_generator)
+    return Sieve(
+        imported=imported_copies(workshop, snapshot),
+        written=_all_texts(workshop, project, Origin.GENERATED),
+        leaks=workshop.kept(project, "leaks", version, leaks) if project.generated_only else (),
+    )
+
+
+def _write(workshop: Workshop, snapshot: Snapshot, route: Route, view: View, sieve: Sieve) -> list[Written]:
+    project, training = snapshot.project, snapshot.generator
+    if training is None:
+        model = workshop.pretrained.generator(project.generator)
+        return write_from_prompt(
+            route, view, model, lambda rows: texts_of(workshop, snapshot.embedded.ids[rows].tolist()), sieve
+        )
+    generator = load_generator(workshop, project, training)
+    walked = [query for query in snapshot.queries if query.walk and query.training_id == training.id]
+    anchors = snapshot.outside(walked)[:WALK_ANCHORS] if route.walks else snapshot.training[:0]
+    steps = snapshot.steps(walked, [np.frombuffer(query.point or b"", "<f4") for query in walked])
+    codes = generator.encode(texts_of(workshop, anchors[:, 0].tolist()))
+    latent = LatentView(generator, codes, anchors[:, 1], view.rng, view.parameters, steps)
+    wanted = wanted_stock(route, depth=queue_depth(project), asked=view.asked, walks=view.parameters.walks)
+    return write_from_latent(route, latent, sieve, count=max(1, wanted - len(snapshot.stock)))
 
 
 def generate(workshop: Workshop, job: Job) -> None:
     snapshot = take_snapshot(workshop, job.project_id)
-    seen = snapshot.project
-    view = snapshot.view(stored_classifier(snapshot), turn=job.runs)
-    if view is None or seen.generated_route is None:
+    seen, training = snapshot.project, snapshot.generator
+    view, route = snapshot.view(stored_classifier(snapshot), turn=job.runs), seen.generated_route
+    if view is None or route is None or (route.trained and training is None):
         return
-    selector, point = pick_prompt(seen.generated_route, view)
-    basis = snapshot.embedded.ids[list(point.basis)].tolist()
-    lines = workshop.pretrained.generator(seen.generator).write(
-        texts_of(workshop, basis), int(view.rng.integers(2**31))
-    )
-    outcomes = Counter[str](job.result)
-    kept = _filtered(workshop, snapshot, lines, outcomes)
-    vectors = workshop.encoder(seen, snapshot.space).encode(kept) if kept else view.vectors[:0]
+    sieve = _sieve(workshop, snapshot)
+    written = _write(workshop, snapshot, route, view, sieve)
+    texts = [sentence.text for sentence in written]
+    vectors = workshop.encoder(seen, snapshot.space).encode(texts) if texts else view.vectors[:0]
 
     with workshop.database.session() as db, locked(db, job.project_id) as project:
-        digests = [text_digest(text) for text in kept]
-        changed = project.generated_only != seen.generated_only or project.item_count != seen.item_count
-        if changed or exists(db, Item.project_id == project.id, Item.digest.in_(digests)):
+        changed = any(
+            getattr(project, name) != getattr(seen, name) for name in ("strategy", "generated_only", "item_count")
+        )
+        if changed or exists(db, Item.project_id == project.id, Item.digest.in_(map(text_digest, texts))):
             return  # the filters have not seen the new setting or the file that is coming in
-        items = [
-            Item(project_id=project.id, origin=Origin.GENERATED, use=Use.POOL, text=text, digest=digest, queued=True)
-            for text, digest in zip(kept, digests, strict=True)
-        ]
-        db.add_all(
+        queries = [
             Query(
                 project_id=project.id,
-                item=item,
+                item=Item(
+                    project_id=project.id,
+                    origin=Origin.GENERATED,
+                    use=Use.POOL,
+                    text=new.text,
+                    digest=text_digest(new.text),
+                    queued=True,
+                ),
                 state=QueryState.CANDIDATE,
                 strategy=seen.strategy,
-                selector=selector,
-                generator=seen.generator,
+                selector=new.selector,
+                generator=training.kind if training else seen.generator,
+                training_id=training.id if training else None,
                 space_id=snapshot.space.id,
-                point=point.vector.astype("<f4").tobytes(),
-                basis=basis,
+                **snapshot.provenance(new.point),
             )
-            for item in items
-        )
-        db.get_one(Job, job.id).result = dict(outcomes + Counter(kept=len(kept)))
-        project.empty_batches = 0 if kept else project.empty_batches + 1
-    if items:  # after the commit: the ids of a transaction that is rolled back are used again
-        snapshot.store.add([item.id for item in items], vectors)
+            for new in written
+        ]
+        db.add_all(queries)
+        db.get_one(Job, job.id).result = dict(Counter[str](job.result) + sieve.outcomes)
+        project.empty_batches = 0 if written else project.empty_batches + 1
+    if queries:  # after the commit: the ids of a transaction that is rolled back are used again
+        snapshot.store.add([query.item_id for query in queries], vectors)
     with workshop.database.session() as db, locked(db, job.project_id) as project:
         project.revision += 1

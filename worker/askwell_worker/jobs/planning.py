@@ -7,14 +7,14 @@ from askwell.items.service import has_corpus
 from askwell.items.tables import Origin
 from askwell.labelling import queue
 from askwell.labelling.tables import UNASKED, Query
+from askwell.models import trainings
 from askwell.models.service import current_space
 from askwell.monitoring.jobs import standing_jobs
 from askwell.monitoring.tables import Job, JobKind, JobState
 from askwell.projects.tables import Project
+from askwell_worker.engine.writing import wanted_stock
 
 LOW_STOCK = 8  # below this, an annotator is about to wait
-WRITTEN_FOR_EACH_ASKED = 3  # when the least certain are chosen
-MAX_STOCK = 2000
 
 
 def queue_depth(project: Project) -> int:
@@ -32,20 +32,23 @@ def _plan_generating(db: Session, project: Project, job: Job) -> None:
     route = project.generated_route
     if route is None or project.exhausted or project.spent == project.total:
         return
+    if route.trained and not trainings.current_generator(db, project):
+        return
     generated = (Query.project_id == project.id, queue.has_origin(Origin.GENERATED))
     stock = count(db, Query, *generated, Query.state.in_(UNASKED))
-    depth = queue_depth(project)
-    wanted = depth
-    if route.ranked:
-        asked = count(db, Query, *generated) - stock
-        wanted = min(MAX_STOCK, WRITTEN_FOR_EACH_ASKED * (asked + depth) - asked)
+    asked = count(db, Query, *generated, Query.taken > 0)
+    wanted = wanted_stock(route, depth=queue_depth(project), asked=asked, walks=project.methods.walks)
     if stock < wanted:
-        _ask_for(job, urgent=stock < min(LOW_STOCK, depth))
+        _ask_for(job, urgent=stock < min(LOW_STOCK, queue_depth(project)))
 
 
-def plan(db: Session, project: Project, *, vectors_needed: bool = False) -> None:
+def plan(db: Session, project: Project, *, vectors_needed: bool = False, fitted: bool = False) -> None:
+    """`fitted` says that the fast classifier has just been fitted to the labels as they are now."""
     jobs, space = standing_jobs(db, project), current_space(db, project.id)
     if vectors_needed or space.embedded < project.item_count:
         _ask_for(jobs[JobKind.EMBED], urgent=vectors_needed or space.embedded == 0)
+    trainings.start_due(db, project, labels_settled=fitted and not vectors_needed)
+    if trainings.running(db, project):
+        _ask_for(jobs[JobKind.TRAIN], urgent=False)
     if space.embedded and has_corpus(db, project.id):
         _plan_generating(db, project, jobs[JobKind.GENERATE])

@@ -4,24 +4,35 @@ from typing import Any
 
 from askwell.budget.service import locked
 from askwell.errors import Unavailable
-from askwell.models.service import current_model
+from askwell.models.service import serving_model
+from askwell.models.tables import ModelVersion
 from askwell.monitoring.tables import Job
 from askwell.projects.tables import Project
-from askwell_worker.jobs.artifacts import space_folder
-from askwell_worker.jobs.training import load_classifier
+from askwell_worker.engine.arrays import Vectors
+from askwell_worker.jobs.folders import space_folder
+from askwell_worker.jobs.refit import load_classifier
+from askwell_worker.jobs.trained import load_finetuned
 from askwell_worker.jobs.workshop import Workshop
+
+
+def _probabilities(workshop: Workshop, project: Project, model: ModelVersion, texts: list[str]) -> Vectors:
+    if model.training:
+        return load_finetuned(workshop, project, model.training).probabilities(texts)
+    classifier = load_classifier(space_folder(workshop.settings, project, model.space_id), model)
+    if classifier is None:
+        raise Unavailable("rebuilding", "The model's file is missing. It is being trained again.")
+    return classifier.probabilities(workshop.encoder(project, model.space).encode(texts))
 
 
 def _predict(workshop: Workshop, job: Job) -> dict[str, Any]:
     with workshop.database.snapshot() as db:
-        project, model = db.get_one(Project, job.project_id), current_model(db, job.project_id)
+        project = db.get_one(Project, job.project_id)
+        model = serving_model(db, project)
         assert model, "a prediction is asked for only once there is a model"
-        names, space = {label.id: label.name for label in project.labels}, model.space
-    classifier = load_classifier(space_folder(workshop.settings, project, space.id), model)
-    if classifier is None:
-        raise Unavailable("rebuilding", "The model's file is missing. It is being trained again.")
+        db.refresh(model, ["space", "training"])
+        names = {label.id: label.name for label in project.labels}
     predictions = []
-    for chances in classifier.probabilities(workshop.encoder(project, space).encode(job.params["texts"])).tolist():
+    for chances in _probabilities(workshop, project, model, job.params["texts"]).tolist():
         known = {names[label_id]: chance for label_id, chance in zip(model.label_ids, chances, strict=True)}
         label = max(known, key=known.__getitem__)
         predictions.append({"label": label, "probabilities": dict.fromkeys(names.values(), 0.0) | known})

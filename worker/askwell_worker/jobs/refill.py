@@ -1,8 +1,5 @@
 """Refit the classifier, select, and replace the queries that nobody has leased."""
 
-from itertools import islice
-
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -10,45 +7,37 @@ from askwell.budget.service import locked
 from askwell.items.tables import Item, Use
 from askwell.labelling import queue
 from askwell.labelling.tables import Query, QueryState
-from askwell.models.service import current_model, current_space
+from askwell.models.service import add_model, current_model, current_space
 from askwell.monitoring.tables import Job
 from askwell.projects.tables import Project
-from askwell_worker.engine.mixing import interleave
-from askwell_worker.engine.routes import pick_real, rank_generated
+from askwell.strategies import STRATEGIES
+from askwell_worker.engine.routes import choose
 from askwell_worker.engine.view import Pick, View
-from askwell_worker.jobs import training
 from askwell_worker.jobs.planning import plan, queue_depth
+from askwell_worker.jobs.refit import prune, refit
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.workshop import Workshop
 
 
 def _choose(snapshot: Snapshot, view: View) -> list[Pick | int]:
-    """Real picks, and the item ids of generated sentences, in the order in which to ask."""
-    project, depth = snapshot.project, queue_depth(snapshot.project)
-    real = pick_real(project.real_route, view, depth) if project.real_route else []
-    generated: list[int] = []
-    if project.generated_route:
-        stock = snapshot.embedded.known_rows(snapshot.stock)
-        generated = snapshot.embedded.ids[stock[rank_generated(project.generated_route, view, stock)[:depth]]].tolist()
-    if not (project.real_route and project.generated_route):
-        return [*real, *generated]
+    project = snapshot.project
     asked = [query.generated for query in snapshot.queries if not query.unasked]
-    unembedded = len(view.clusters.members) < len(snapshot.catalogue.pool)
-    order = interleave(
-        share=project.generated_share,
+    return choose(
+        STRATEGIES[project.strategy],
+        view,
+        count=queue_depth(project),
+        stock=snapshot.embedded.known_rows(snapshot.stock),
         asked=(asked.count(False), asked.count(True)),
-        stock=(len(real), len(generated)),
-        more=(unembedded or len(real) == depth, not project.exhausted or len(generated) == depth),
-        rng=view.rng,
+        more=(len(view.clusters.members) < len(snapshot.catalogue.pool), not project.exhausted),
+        share=project.generated_share,
     )
-    return [generated.pop(0) if is_generated else real.pop(0) for is_generated in islice(order, depth)]
 
 
 def _replace_ready(db: Session, project: Project, snapshot: Snapshot, chosen: list[Pick | int]) -> None:
     queue.clear_ready(db, project)
     ids, model = snapshot.embedded.ids, current_model(db, project.id)
     model_id = model.id if model and model.space_id == snapshot.space.id else None
-    item_ids = [int(ids[choice.row]) if isinstance(choice, Pick) else choice for choice in chosen]
+    item_ids = [int(ids[choice.row if isinstance(choice, Pick) else choice]) for choice in chosen]
     # Some may have been leased, or made test items, since the snapshot.
     free = {
         item.id: item
@@ -64,8 +53,7 @@ def _replace_ready(db: Session, project: Project, snapshot: Snapshot, chosen: li
                 item_id=item_id,
                 selector=choice.selector,
                 space_id=snapshot.space.id,
-                point=choice.point.vector.astype("<f4").tobytes(),
-                basis=ids[np.array(choice.point.basis, np.int64)].tolist(),
+                **snapshot.provenance(choice.point),
             )
             db.add(query)
         elif item_id in stock:
@@ -87,7 +75,7 @@ def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
 
 def refill(workshop: Workshop, job: Job) -> None:
     snapshot = take_snapshot(workshop, job.project_id)
-    classifier, model = training.refit(snapshot)
+    classifier, model = refit(snapshot)
     view = snapshot.view(classifier, turn=0)
     chosen = _choose(snapshot, view) if view else []
     vectors_needed = snapshot.waits_for_vectors
@@ -95,9 +83,9 @@ def refill(workshop: Workshop, job: Job) -> None:
         if not _still_holds(db, project, snapshot):
             return
         if model:
-            db.add(model)
+            add_model(db, model)
         _replace_ready(db, project, snapshot, chosen)
         project.refilled_revision = snapshot.project.revision
-        plan(db, project, vectors_needed=vectors_needed)
+        plan(db, project, vectors_needed=vectors_needed, fitted=project.revision == snapshot.project.revision)
     if model:
-        training.prune(snapshot.store.folder)
+        prune(snapshot.store.folder)

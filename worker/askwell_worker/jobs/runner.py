@@ -16,9 +16,11 @@ from askwell.projects.tables import Project
 from askwell.text import printable
 from askwell_worker.jobs.embed import embed
 from askwell_worker.jobs.generate import generate
+from askwell_worker.jobs.inspect import inspect
 from askwell_worker.jobs.planning import plan
 from askwell_worker.jobs.predict import predict
 from askwell_worker.jobs.refill import refill
+from askwell_worker.jobs.train import train
 from askwell_worker.jobs.workshop import Workshop
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,9 @@ _HANDLERS: dict[JobKind, Callable[[Workshop, Job], dict[str, Any] | None]] = {
     JobKind.REFILL: refill,
     JobKind.EMBED: embed,
     JobKind.GENERATE: generate,
+    JobKind.TRAIN: train,
     JobKind.IMPORT: _import,
+    JobKind.INSPECT: inspect,
     JobKind.PREDICT: predict,
 }
 
@@ -69,7 +73,7 @@ def _finish(workshop: Workshop, started: Job, result: dict[str, Any] | None, err
             fail_import(db, import_id=started.params["import_id"], error=printable(error.detail))
         with locked(db, started.project_id) as project:
             job = db.get(Job, started.id, with_for_update=True)
-            if job is None:  # nobody waits for this prediction any more
+            if job is None:  # nobody waits for it any more
                 return
             job.runs, job.updated_at, job.result = job.runs + 1, now(), result or job.result
             job.state, job.failures = (JobState.FAILED, job.failures + 1) if error else (JobState.DONE, 0)

@@ -1,21 +1,26 @@
 """A project at one revision: read from the database in one short transaction, and turned into the engine's view."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
 from askwell.items.tables import Item, Origin, Use, published
-from askwell.labelling.tables import UNASKED, Query
+from askwell.labelling.slots import live_in
+from askwell.labelling.tables import UNASKED, Query, QueryState, Task
 from askwell.models.service import current_model, current_space
-from askwell.models.tables import ModelVersion, Space
+from askwell.models.tables import ModelVersion, Space, Training
+from askwell.models.trainings import current_generator
 from askwell.projects.tables import Project
-from askwell_worker.engine.arrays import Labels, Rows
+from askwell_worker.engine.arrays import Labels, Rows, Vector
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.clusters import Clusters
-from askwell_worker.engine.view import View
+from askwell_worker.engine.view import Point, Step, View
 from askwell_worker.jobs.store import Embedded, Store
 from askwell_worker.jobs.workshop import TFIDF_FILE, Catalogue, Workshop
 
@@ -25,14 +30,20 @@ class Asked:
     item_id: int
     generated: bool
     unasked: bool  # ready, or in stock
+    pending: bool  # someone has it now, or more answers are wanted
     basis: list[int]
+    walk: str | None
+    space_id: int | None
+    training_id: int | None
+    point: bytes | None  # only of a walk's query
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    project: Project  # these three are detached from any session
+    project: Project  # these four are detached from any session
     space: Space
     model: ModelVersion | None
+    generator: Training | None
     catalogue: Catalogue
     queries: list[Asked]
     training: Rows  # (n, 2): item id and label id, seeds first and then in the order asked
@@ -76,6 +87,23 @@ class Snapshot:
     def tfidf_lost(self) -> bool:
         return self.space.fitted_on is not None and not (self.store.folder / TFIDF_FILE).exists()
 
+    def outside(self, walked: list[Asked]) -> Rows:
+        """The labelled items that no walk asked about. The walks start from their centroids."""
+        return self.training[~np.isin(self.training[:, 0], [query.item_id for query in walked])]
+
+    def steps(self, walked: list[Asked], vectors: Iterable[Vector]) -> tuple[Step, ...]:
+        labels = dict(self.training.tolist())
+        rows = self.embedded.rows_of([query.item_id for query in walked]).tolist()
+        return tuple(
+            Step(query.walk or "", vector, labels.get(query.item_id), query.pending or query.unasked, row)
+            for query, vector, row in zip(walked, vectors, rows, strict=True)
+        )
+
+    def provenance(self, point: Point) -> dict[str, Any]:
+        """A query's columns that say where it came from."""
+        basis = self.embedded.ids[np.array(point.basis, np.int64)].tolist()
+        return {"point": point.vector.astype("<f4").tobytes(), "basis": basis, "walk": point.walk}
+
     def view(self, classifier: Linear | None, *, turn: int) -> View | None:
         """None until some of the corpus is embedded and clustered."""
         embedded = self.embedded
@@ -87,6 +115,8 @@ class Snapshot:
         free[pool] = True
         free[embedded.known_rows([query.item_id for query in asked])] = False
         pairs = embedded.rows_of([item for query in asked if len(query.basis) == 2 for item in query.basis])
+        walked = [query for query in asked if query.walk and not query.generated and query.space_id == self.space.id]
+        rows = embedded.rows_of([query.item_id for query in walked])
         labelled, labels = self.embedded_part(self.training)
         return View(
             vectors=embedded.vectors,
@@ -100,6 +130,8 @@ class Snapshot:
             used_pairs=frozenset(map(frozenset, pairs.reshape(-1, 2).tolist())),
             asked=len(asked),
             rng=np.random.default_rng([self.project.random_seed, len(asked), turn]),
+            parameters=self.project.methods,
+            steps=self.steps(list(compress(walked, rows >= 0)), embedded.vectors[rows[rows >= 0]]),
         )
 
 
@@ -113,20 +145,34 @@ def _labelled(db: Session, project_id: int, *uses: Use) -> Rows:
     return np.array([*map(tuple, db.execute(labelled))], np.int64).reshape(-1, 2)
 
 
+def _queries(db: Session, project: Project) -> list[Asked]:
+    generated = Item.origin == Origin.GENERATED
+    pending = Query.id.in_(select(Task.query_id).where(live_in(project))) | (Query.state == QueryState.STARTED)
+    columns = (Query.item_id, generated, Query.state.in_(UNASKED), pending, Query.basis, Query.walk, Query.space_id)
+    discarded = generated & (Query.state == QueryState.WITHDRAWN) & (Query.taken == 0)
+    found = select(*columns, Query.training_id, case((Query.walk.is_not(None), Query.point))).join(Item)
+    return [
+        Asked(*row) for row in db.execute(found.where(Query.project_id == project.id, ~discarded).order_by(Query.id))
+    ]
+
+
 def take_snapshot(workshop: Workshop, project_id: int) -> Snapshot:
     with workshop.database.snapshot() as db:
         project = db.get_one(Project, project_id)
         db.refresh(project, ["labels"])
         space, model = current_space(db, project_id), current_model(db, project_id)
         catalogue = workshop.catalogue(db, project)
-        columns = select(Query.item_id, Item.origin == Origin.GENERATED, Query.state.in_(UNASKED), Query.basis)
-        queries = [Asked(*row) for row in db.execute(columns.join(Item).where(Query.project_id == project_id))]
+        queries, generator = _queries(db, project), current_generator(db, project)
         training, testing = _labelled(db, project_id, Use.POOL, Use.SEED), _labelled(db, project_id, Use.TEST)
     store = workshop.store(project, space)
-    return Snapshot(project, space, model, catalogue, queries, training, testing, store, store.load())
+    return Snapshot(project, space, model, generator, catalogue, queries, training, testing, store, store.load())
 
 
 def texts_of(workshop: Workshop, item_ids: list[int]) -> list[str]:
+    texts: dict[int, str] = {}
     with workshop.database.session() as db:
-        texts = dict(db.execute(select(Item.id, Item.text).where(Item.id.in_(item_ids))).all())
+        for start in range(0, len(item_ids), 10_000):  # both databases limit a statement's parameters
+            texts.update(
+                db.execute(select(Item.id, Item.text).where(Item.id.in_(item_ids[start : start + 10_000]))).all()
+            )
     return [texts[item_id] for item_id in item_ids]

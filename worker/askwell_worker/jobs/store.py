@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from askwell_worker.engine.arrays import Rows, Values, Vectors
+from askwell_worker import artifacts
+from askwell_worker.engine.arrays import Arrays, Rows, Values, Vectors
 from askwell_worker.engine.clusters import assign
-from askwell_worker.jobs import artifacts
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ class Store:
         self._embedded = _NOTHING
 
     def add(self, item_ids: list[int], vectors: Vectors) -> None:
-        arrays: artifacts.Arrays = {"ids": np.array(item_ids, np.int64), "vectors": np.ascontiguousarray(vectors)}
+        arrays: Arrays = {"ids": np.array(item_ids, np.int64), "vectors": np.ascontiguousarray(vectors)}
         artifacts.write(self.folder / f"vectors-{uuid.uuid4().hex}.safetensors", arrays)
 
     def set_centres(self, centres: Vectors, clustered_on: int) -> None:
-        arrays: artifacts.Arrays = {"centres": centres, "clustered_on": np.array([clustered_on])}
+        arrays: Arrays = {"centres": centres, "clustered_on": np.array([clustered_on])}
         artifacts.write(self.folder / "centres.safetensors", arrays)
 
     def _append(self, held: int, vectors: Vectors) -> None:

@@ -17,11 +17,12 @@ from askwell.models.tables import Space
 from askwell.projects.tables import Project
 from askwell.settings import Settings
 from askwell.strategies import TFIDF
+from askwell_worker import artifacts
 from askwell_worker.engine.arrays import Rows
 from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.engine.spaces import Encoder
 from askwell_worker.engine.spaces.tfidf import Tfidf
-from askwell_worker.jobs import artifacts
+from askwell_worker.jobs import folders
 from askwell_worker.jobs.store import Store
 
 Kept = TypeVar("Kept")
@@ -64,9 +65,12 @@ class Workshop:
         thing: Kept = found[1]
         return thing
 
+    def drop(self, project: Project, name: str) -> None:
+        self._projects.get(project.id, {}).pop(name, None)
+
     def store(self, project: Project, space: Space) -> Store:
         return self.kept(
-            project, "store", space.id, lambda: Store(artifacts.space_folder(self.settings, project, space.id))
+            project, "store", space.id, lambda: Store(folders.space_folder(self.settings, project, space.id))
         )
 
     def catalogue(self, db: Session, project: Project) -> Catalogue:
@@ -85,7 +89,7 @@ class Workshop:
             return self.pretrained.encoder(space.encoder)
 
         def learnt() -> Tfidf:
-            if arrays := artifacts.read(artifacts.space_folder(self.settings, project, space.id) / TFIDF_FILE):
+            if arrays := artifacts.read(folders.space_folder(self.settings, project, space.id) / TFIDF_FILE):
                 return Tfidf(**arrays)
             raise Unavailable("rebuilding", "The TF-IDF encoder's file is missing. It is being made again.")
 

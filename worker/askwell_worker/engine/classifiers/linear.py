@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from askwell_worker.engine.arrays import Labels, Values, Vector, Vectors
 
 C = 5.0
+REFERENCE_ITEMS = 2000
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Linear:
     @classmethod
     def fit(cls, vectors: Vectors, labels: Labels, *, reference: Vectors) -> "Linear":
         """`reference`, a sample of the pool, gives the centre and scale, so that one C suits every encoder."""
+        reference = reference[-REFERENCE_ITEMS:]
         centre = reference.mean(axis=0)
         scale = float(np.sqrt(np.square(reference - centre).sum(axis=1).mean())) or 1.0
         fitted = LogisticRegression(C=C, class_weight="balanced", max_iter=500).fit((vectors - centre) / scale, labels)
@@ -29,8 +31,11 @@ class Linear:
             weights, bias = np.concatenate([-weights, weights]) / 2, np.concatenate([-bias, bias]) / 2
         return cls(fitted.classes_, np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
 
+    def scores(self, vectors: Vectors) -> Vectors:
+        return vectors @ self.weights.T + self.bias
+
     def probabilities(self, vectors: Vectors) -> Vectors:
-        found: Vectors = softmax(vectors @ self.weights.T + self.bias, axis=1)
+        found: Vectors = softmax(self.scores(vectors), axis=1)
         return found
 
     def predict(self, vectors: Vectors) -> Labels:
@@ -44,7 +49,7 @@ class Linear:
 
     def onto_boundary(self, point: Vector) -> Vector:
         """The nearest point at which the two likeliest classes tie."""
-        scores = self.weights @ point + self.bias
+        scores = self.scores(point)
         second, first = np.argsort(scores)[-2:]
         normal = self.weights[first] - self.weights[second]
         moved: Vector = point - (scores[first] - scores[second]) / max(normal @ normal, 1e-12) * normal

@@ -1,23 +1,23 @@
-"""Fitting the classifier to a snapshot, and keeping its versions."""
+"""Fitting the fast classifier to a snapshot, and keeping its versions."""
 
 import hashlib
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import accuracy_score, f1_score
 
-from askwell.models.tables import ModelVersion
+from askwell.models.tables import LINEAR, ModelVersion
+from askwell_worker import artifacts
 from askwell_worker.engine.classifiers import linear
 from askwell_worker.engine.classifiers.linear import Linear
-from askwell_worker.jobs import artifacts
+from askwell_worker.engine.classifiers.scoring import scores_of
+from askwell_worker.jobs import folders
 from askwell_worker.jobs.snapshot import Snapshot
 
-REFERENCE_ITEMS = 2000
 FILES_KEPT = 5  # a prediction that has begun may still need an older one
 
 
 def _path(folder: Path, model: ModelVersion) -> Path:
-    return folder / "models" / f"{model.version:09d}-{model.fingerprint}.safetensors"
+    return folder / "models" / f"{model.fingerprint}.safetensors"
 
 
 def load_classifier(folder: Path, model: ModelVersion) -> Linear | None:
@@ -44,16 +44,11 @@ def refit(snapshot: Snapshot) -> tuple[Linear | None, ModelVersion | None]:
         return stored, None
 
     vectors = snapshot.embedded.vectors
-    classifier = Linear.fit(vectors[rows], labels, reference=vectors[snapshot.corpus[-REFERENCE_ITEMS:]])
-    scores = {}
-    if scored:
-        predicted = classifier.predict(vectors[test_rows])
-        scores["accuracy"] = float(accuracy_score(test_labels, predicted))
-        scores["macro_f1"] = float(f1_score(test_labels, predicted, average="macro", zero_division=0))
+    classifier = Linear.fit(vectors[rows], labels, reference=vectors[snapshot.corpus[-linear.REFERENCE_ITEMS :]])
+    scores = scores_of(test_labels, classifier.predict(vectors[test_rows])) if scored else {}
     model = ModelVersion(
         project_id=snapshot.project.id,
-        version=snapshot.model.version + 1 if snapshot.model else 1,
-        kind=snapshot.project.classifier,
+        kind=LINEAR,
         space_id=snapshot.space.id,
         revision=snapshot.project.revision,
         trained_on=len(rows),
@@ -68,6 +63,6 @@ def refit(snapshot: Snapshot) -> tuple[Linear | None, ModelVersion | None]:
 
 def prune(folder: Path) -> None:
     """Once a model of this space is published, the older spaces serve nothing."""
-    for path in sorted((folder / "models").glob("[0-9]*"))[:-FILES_KEPT]:
+    for path in sorted((folder / "models").glob("[!.]*"), key=lambda path: path.stat().st_mtime_ns)[:-FILES_KEPT]:
         path.unlink(missing_ok=True)
-    artifacts.remove_older_spaces(folder)
+    folders.remove_older_spaces(folder)

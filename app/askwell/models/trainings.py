@@ -1,0 +1,128 @@
+"""Long trainings, of generators and of the fine-tuned classifier: when they are due, starting and cancelling them."""
+
+import hashlib
+import json
+from dataclasses import asdict
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session
+
+from askwell.budget.service import locked
+from askwell.db import count, exists
+from askwell.errors import Conflict
+from askwell.items.service import has_corpus
+from askwell.items.tables import Import, ImportState, Item, Origin, Use, published
+from askwell.labelling import slots
+from askwell.labelling.tables import Task, TaskState
+from askwell.models.service import current_model, current_space
+from askwell.models.tables import FINETUNED, Training, TrainingState
+from askwell.monitoring import jobs
+from askwell.projects.tables import Project
+from askwell.stages import due_stage
+
+
+def of_project(project: Project) -> Select[Training]:
+    return select(Training).where(Training.project_id == project.id)
+
+
+def running(db: Session, project: Project) -> list[Training]:
+    """A generator first, since annotators may be waiting for it."""
+    found = of_project(project).where(Training.state == TrainingState.RUNNING)
+    return list(db.scalars(found.order_by(Training.kind == FINETUNED, Training.id)))
+
+
+def latest_done(db: Session, project: Project, *kinds: str, basis: str | None = None) -> Training | None:
+    done = of_project(project).where(Training.state == TrainingState.DONE, Training.kind.in_(kinds))
+    return db.scalar((done.where(Training.basis == basis) if basis else done).order_by(Training.id.desc()).limit(1))
+
+
+def current_generator(db: Session, project: Project) -> Training | None:
+    kind = project.trained_generator
+    if kind is None:
+        return None
+    return latest_done(db, project, kind) or (latest_done(db, project, "vae") if kind in ("cvae", "ssvae") else None)
+
+
+def _digest(*things: object) -> str:
+    return hashlib.blake2b(json.dumps(things, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+def _draft(project: Project, kind: str, basis: str, stage: object) -> Training:
+    stamp = _digest(kind, basis, stage, project.methods.behind(kind))
+    return Training(project_id=project.id, kind=kind, basis=basis, stamp=stamp, parameters=project.parameters)
+
+
+def _due_generator(db: Session, project: Project) -> Training | None:
+    if project.trained_generator is None or not has_corpus(db, project.id):
+        return None
+    parameters, space, model = project.methods, current_space(db, project.id), current_model(db, project.id)
+    imports = count(db, Import, Import.project_id == project.id, Import.state == ImportState.DONE)
+    basis = _digest(imports, asdict(parameters.recipe))
+    real = (
+        Item.project_id == project.id,
+        Item.label_id.is_not(None),
+        Item.origin == Origin.IMPORTED,
+        Item.use != Use.TEST,
+    )
+    answers = count(db, Task, Task.project_id == project.id, Task.state == TaskState.ANSWERED)
+    # Once an SSVAE is in use, a moment without all vectors must not send the project back to a plain VAE.
+    classified = model is not None and model.space_id == space.id and space.embedded >= project.item_count
+    if not classified and project.trained_generator == "ssvae" and latest_done(db, project, "ssvae", basis=basis):
+        return None
+    stage = due_stage(
+        project.trained_generator,
+        parameters,
+        real_labels=list(db.scalars(select(func.count()).where(*real, published()).group_by(Item.label_id))),
+        has_classifier=classified,
+        has_generator=latest_done(db, project, "vae", "ssvae", basis=basis) is not None,
+        answered=answers / max(1, answers + project.total - project.spent),
+    )
+    return _draft(project, stage.kind, basis, stage.number)
+
+
+def _due_finetuning(db: Session, project: Project) -> Training | None:
+    model = current_model(db, project.id)
+    return _draft(project, FINETUNED, "", model.fingerprint) if model else None
+
+
+def start_due(db: Session, project: Project, *, labels_settled: bool) -> None:
+    """Starts what is due and has not been done or cancelled. The project must be locked."""
+    generator = _due_generator(db, project)
+    ended = project.reserved == project.held == 0 and not slots.can_start(project)
+    finetuning = _due_finetuning(db, project) if project.classifier == FINETUNED and ended and labels_settled else None
+    busy = set()
+    for training in running(db, project):
+        outdated = project.trained_generator is None or (
+            generator is not None and (generator.kind, generator.basis) != (training.kind, training.basis)
+        )
+        if training.kind != FINETUNED and outdated:
+            training.state, training.stamp = TrainingState.CANCELLED, ""  # not by a person, so it may come again
+        else:
+            busy.add(training.kind == FINETUNED)
+    for due in (None if ended else generator, finetuning):
+        free = due and (due.kind == FINETUNED) not in busy
+        if due and free and not exists(db, Training.project_id == project.id, Training.stamp == due.stamp):
+            db.add(due)
+
+
+def train_now(db: Session, *, project_id: int, generator: bool) -> Training:
+    """Gives the training that is already running, if there is one."""
+    with locked(db, project_id) as project:
+        training = next((t for t in running(db, project) if (t.kind != FINETUNED) == generator), None)
+        training = training or (_due_generator if generator else _due_finetuning)(db, project)
+        if training is None and generator:
+            raise Conflict(
+                "nothing_to_train", "A generator needs a strategy that trains one, and imported, embedded text."
+            )
+        if training is None:
+            raise Conflict("nothing_to_train", "Fine-tuning needs examples of two labels or more.")
+        db.add(training)
+        jobs.start_afresh(db, project)
+        return training
+
+
+def cancel(db: Session, *, training: Training) -> None:
+    with locked(db, training.project_id) as project:
+        if training.state == TrainingState.RUNNING:
+            training.state = TrainingState.CANCELLED
+            jobs.start_afresh(db, project)

@@ -1,0 +1,156 @@
+"""Trained generators and the fine-tuned classifier in a live project."""
+
+import shutil
+
+import pytest
+
+from askwell_worker.jobs import train
+from askwell_worker.jobs.runner import run_job
+from tests.conftest import sqlite_only
+from tests.data import MOODS, TINY, TOY
+from tests.harness import as_csv, ok, wait_for
+from tests.test_learning import ENCODER
+
+FINETUNE = {"finetune_model": ENCODER, "finetune_rate": 3e-4}
+
+
+def mood_of(text):
+    return next((mood for mood, words in MOODS.items() if set(words) & set(text.split())), None)
+
+
+def toy_project(admin, strategy, *, seeds=12, parameters=(), **settings):
+    """Its file is sent, and no job has run yet."""
+    project = admin.create(list(MOODS), strategy=strategy, parameters=TINY | dict(parameters), **settings)
+    ok(project.send(as_csv([*TOY[:seeds], *((text, "") for text, _ in TOY[seeds:])]), use="seed"))
+    return project
+
+
+def answer(site, project, count):
+    site.settle()
+    for _ in range(count):
+        task = project.task()
+        ok(project.answer(task, mood_of(task["item"]["text"])))
+        site.settle()
+
+
+def trainings(project):
+    return [(training["kind"], training["state"]) for training in project.get("/trainings")["results"]]
+
+
+def one_slice(site):
+    site.settle(["import", "embed", "refill", "generate"])
+    run_job(site.workshop, site.sql("SELECT id FROM jobs WHERE kind = 'train' AND state = 'queued'")[0][0])
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("strategy", "seeds", "kinds", "selector"),
+    [
+        ("ae-random", 12, ["ae"], "latent_prior"),
+        ("vae-boundary", 0, ["vae"], "latent_walk"),
+        ("cvae-random", 200, ["cvae"], "latent_prior"),
+        ("ssvae-confidence", 12, ["vae", *["ssvae"] * 4], "latent_uncertain"),
+    ],
+)
+def test_a_strategy_trains_what_it_needs_and_asks_about_its_sentences(site, admin, strategy, seeds, kinds, selector):
+    project = toy_project(admin, strategy, seeds=seeds, budget=12)
+    answer(site, project, 12)
+    assert trainings(project) == [(kind, "done") for kind in kinds]
+    audit = project.export("audit")
+    assert not {row["text"] for row in audit} & set(dict(TOY))
+    assert {(row["origin"], row["strategy"]) for row in audit} == {("generated", strategy)}
+    assert (audit[-1]["selector"], audit[-1]["generator"]) == (selector, kinds[-1])
+    assert project.get("/status")["errors"] == []
+    assert len(list(site.data_dir.glob("artifacts/*/training-*"))) == len(set(kinds))
+
+
+def test_two_annotators_are_on_different_walks_over_real_items(site, admin):
+    project = toy_project(admin, "boundary-nearest", fallback=False)
+    other = project.join("other")
+    answer(site, project, 6)
+    held = other.task()
+    answer(site, project, 6)
+    walks = site.sql("SELECT tasks.id, walk FROM tasks JOIN queries ON queries.id = query_id ORDER BY tasks.id")
+    assert len({walk for _, walk in walks}) == 3
+    assert dict(walks)[held["id"]] not in [walk for task_id, walk in walks if task_id > held["id"]]
+    assert project.get("/status")["queued"] == 4
+
+
+def test_training_shows_itself_can_be_cancelled_and_is_done_again_on_request_and_after_an_import(
+    site, admin, monkeypatch
+):
+    project = toy_project(admin, "vae-random")
+    with monkeypatch.context() as patched:
+        patched.setattr(train, "SLICE_SECONDS", 0)
+        for _ in range(16):
+            one_slice(site)
+    (running,) = project.get("/trainings")["results"]
+    assert (running["state"], len(running["history"]), len(running["samples"])) == ("running", 1, 5)
+    assert "only" in running["warnings"][0]
+    assert "KL divergence" in admin.sign_in().get(f"{project.path}/generator").text
+    assert ok(admin.call("POST", f"/trainings/{running['id']}/cancel"))["state"] == "cancelled"
+    site.settle()
+    assert (trainings(project), project.next()["task"]) == ([("vae", "cancelled")], None)
+
+    ok(project.call("POST", "/models", {"kind": "generator"}))
+    answer(site, project, 1)
+    ok(project.send("text\nwe found one more meal lovely\n"))
+    site.settle(["import", "embed", "refill"])
+    assert trainings(project) == [("vae", "cancelled"), ("vae", "done"), ("vae", "running")]
+    assert project.next()["state"] == "ready"  # from the generator before
+
+
+@sqlite_only
+def test_a_restarted_worker_goes_on_from_the_checkpoint_and_a_lost_generator_is_trained_again(site, admin, monkeypatch):
+    project = toy_project(admin, "vae-random", parameters={"epochs": 2})
+    with monkeypatch.context() as patched:
+        patched.setattr(train, "SLICE_SECONDS", 0)
+        patched.setattr(train, "CHECKPOINT_SECONDS", 0)
+        for _ in range(3):
+            one_slice(site)
+            site.restart_worker()
+    assert project.get("/trainings")["results"][0]["progress"] == pytest.approx(3 / 30)
+    site.settle(["train"])
+    shutil.rmtree(next(site.data_dir.glob("artifacts/*/training-1")))
+    site.settle()
+    assert trainings(project) == [("vae", "lost"), ("vae", "done")]
+
+
+@sqlite_only
+def test_a_cvae_waits_for_real_labels_and_is_trained_again_as_they_come(site, admin):
+    project = toy_project(admin, "cvae-random", seeds=0, parameters={"epochs": 1})
+    site.settle()
+    for count in (10, 40):
+        project.load(as_csv(TOY[:count]), use="seed")
+    assert [(t["kind"], t["trained_on"]) for t in project.get("/trainings")["results"]] == [
+        ("vae", len(TOY)),
+        ("cvae", 10),
+        ("cvae", 40),
+    ]
+
+
+@sqlite_only
+def test_there_must_be_something_to_train(admin):
+    project = admin.create()
+    assert [project.call("POST", "/models", body).status_code for body in (None, {"kind": "generator"})] == [409, 409]
+
+
+@sqlite_only
+def test_the_classifier_is_fine_tuned_when_the_budget_ends_and_then_predicts(real):
+    with real.serving("up"):
+        project = real.person("admin", admin=True).create(
+            list(MOODS), budget=50, classifier="finetuned", parameters=FINETUNE
+        )
+        project.load(as_csv(TOY[:-40]))
+        project.load(as_csv(TOY[-40:]), use="test")
+        while task := project.await_task():
+            assert trainings(project) == []
+            ok(project.answer(task, mood_of(task["item"]["text"])))
+        model = wait_for(
+            lambda: (model := project.get("/status")["model"]) and model["kind"] == "finetuned" and model, 240
+        )
+        assert (model["trained_on"], trainings(project)) == (50, [("finetuned", "done")])
+        predicted = ok(project.predict([text for text, _ in TOY[-40:]]))
+        right = [p["label"] == label for p, (_, label) in zip(predicted["predictions"], TOY[-40:], strict=True)]
+        assert predicted["model_version"] == model["version"]
+        assert sum(right) / 40 == model["scores"]["accuracy"] > 0.7

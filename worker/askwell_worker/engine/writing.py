@@ -1,0 +1,55 @@
+"""One batch of generated sentences, and how many to have in stock."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from askwell.strategies import Route
+from askwell_worker.engine.filters import Sieve
+from askwell_worker.engine.routes import pick_prompt, points
+from askwell_worker.engine.view import LatentView, Point, View
+
+if TYPE_CHECKING:
+    from askwell_worker.engine.decoders.language_model import LanguageModel
+
+LATENT_POINTS = 128
+WRITTEN_FOR_EACH_ASKED = 3  # when the least certain are chosen
+MAX_STOCK = 2000
+WALK_ANCHORS = 2000  # labelled items behind the centroids that latent walks start from
+
+
+@dataclass(frozen=True)
+class Written:
+    text: str
+    point: Point
+    selector: str
+
+
+def wanted_stock(route: Route, *, depth: int, asked: int, walks: int) -> int:
+    if route.ranked:
+        return min(MAX_STOCK, WRITTEN_FOR_EACH_ASKED * (asked + depth) - asked)
+    return min(depth, walks) if route.walks else depth
+
+
+def write_from_prompt(
+    route: Route, view: View, model: "LanguageModel", texts_of: Callable[[list[int]], list[str]], sieve: Sieve
+) -> list[Written]:
+    selector, point = pick_prompt(route, view)
+    lines = model.write(texts_of(list(point.basis)), int(view.rng.integers(2**31)))
+    return [Written(line, point, selector) for line in lines if sieve.admits(line)]
+
+
+def write_from_latent(route: Route, view: LatentView, sieve: Sieve, *, count: int) -> list[Written]:
+    """At most `count`, and at most one for a walk."""
+    tried = list(islice(points(route, view), LATENT_POINTS))
+    written: list[Written] = []
+    for (stage, point), text in zip(
+        tried, view.generator.decode(np.stack([point.vector for _, point in tried])), strict=True
+    ):
+        walked = point.walk is not None and any(point.walk == other.point.walk for other in written)
+        if len(written) < count and not walked and sieve.admits(text):
+            written.append(Written(text, point, stage.selector))
+    return written

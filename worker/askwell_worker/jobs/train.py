@@ -1,0 +1,185 @@
+"""One slice of a long training. The loop stays in memory between slices, and is checkpointed now and then."""
+
+import shutil
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from askwell.budget.service import locked
+from askwell.labelling import queue
+from askwell.models import trainings
+from askwell.models.service import add_model
+from askwell.models.tables import FINETUNED, ModelVersion, Training, TrainingState
+from askwell.monitoring.tables import Job
+from askwell.parameters import Parameters
+from askwell.projects.tables import Project
+from askwell_worker import artifacts
+from askwell_worker.engine.arrays import Arrays
+from askwell_worker.engine.classifiers.scoring import scores_of
+from askwell_worker.engine.generators import lessons
+from askwell_worker.engine.pretrained import explained
+from askwell_worker.jobs import folders
+from askwell_worker.jobs.snapshot import Snapshot, take_snapshot, texts_of
+from askwell_worker.jobs.trained import FINETUNED_FOLDER, GENERATOR_FILE, load_generator
+from askwell_worker.jobs.workshop import Workshop
+
+if TYPE_CHECKING:
+    from askwell_worker.engine.loop import Loop
+
+SLICE_SECONDS = 5.0
+CHECKPOINT_SECONDS = 60.0
+SAMPLES = 5
+
+
+@dataclass
+class _Open:
+    loop: "Loop"
+    inputs: Arrays
+    saved_at: float = field(default_factory=time.monotonic)
+
+
+def _choose_inputs(snapshot: Snapshot, kind: str, parameters: Parameters) -> Arrays:
+    """Item ids, each with its target: a condition, or a class."""
+    ids, labels = snapshot.training.T
+    classes = np.array([label.id for label in snapshot.project.labels])
+    if kind == FINETUNED:
+        targets: Any = (labels[:, None] == classes).argmax(axis=1)
+    elif kind == "cvae":
+        ids, targets = lessons.by_label(snapshot.catalogue.corpus, ids, labels, classes=classes)
+    elif kind == "ssvae":
+        known = snapshot.embedded_part(snapshot.training)
+        rows, targets = lessons.by_belief(
+            snapshot.embedded.vectors, snapshot.corpus, *known, classes=classes, calibrate=parameters.calibrate
+        )
+        ids = snapshot.embedded.ids[rows]
+    else:
+        ids, targets = lessons.unconditioned(snapshot.catalogue.corpus)
+    return {"ids": np.ascontiguousarray(ids), "targets": targets, "classes": classes}
+
+
+def _new_loop(workshop: Workshop, project: Project, training: Training, inputs: Arrays) -> "Loop":
+    parameters, texts = Parameters(**training.parameters), texts_of(workshop, inputs["ids"].tolist())
+    seed, device = (project.random_seed + training.id) % 2**31, workshop.pretrained.chosen_device()
+    if training.kind == FINETUNED:
+        from askwell_worker.engine.classifiers.finetuned import Finetuning
+
+        names = [label.name for label in project.labels]
+        with explained(
+            "classifier", parameters.finetune_model, "Check the parameter finetune_model, and the server's connection."
+        ):
+            return Finetuning(texts, inputs["targets"], names=names, parameters=parameters, seed=seed, device=device)
+    from askwell_worker.engine.generators.training import GeneratorTraining
+
+    with workshop.database.session() as db:
+        warm = training.kind == "ssvae" and parameters.warm_start
+        before = trainings.latest_done(db, project, "vae", "ssvae", basis=training.basis) if warm else None
+    start = load_generator(workshop, project, before) if before else None
+    return GeneratorTraining(
+        training.kind, texts, inputs["targets"], recipe=parameters.recipe, seed=seed, device=device, start=start
+    )
+
+
+def _open(workshop: Workshop, training: Training, folder: Path) -> _Open:
+    snapshot = take_snapshot(workshop, training.project_id)
+    inputs = artifacts.read(folder / "inputs.safetensors")  # frozen, or a resumed run would not be the same run
+    if inputs is None:
+        shutil.rmtree(folder, ignore_errors=True)
+        inputs = _choose_inputs(snapshot, training.kind, Parameters(**training.parameters))
+        artifacts.write(folder / "inputs.safetensors", inputs)
+    loop = _new_loop(workshop, snapshot.project, training, inputs)
+    if checkpoint := artifacts.read(folder / "checkpoint.safetensors"):
+        loop.resume(checkpoint)
+    return _Open(loop, inputs)
+
+
+def _report_generator(loop: Any, folder: Path) -> dict[str, Any]:
+    generator = loop.generator()
+    if loop.progress == 1:
+        artifacts.write(folder / GENERATOR_FILE, generator.to_arrays())
+    samples = generator.decode(generator.sample(SAMPLES, np.random.default_rng(0)))
+    return {"samples": [text or "…" for text in samples], "warnings": loop.warnings()}
+
+
+def _finished_classifier(workshop: Workshop, training: Training, opened: _Open, folder: Path) -> ModelVersion:
+    classifier = opened.loop.classifier  # type: ignore[attr-defined]
+    classifier.save(folder / FINETUNED_FOLDER)  # nothing reads it until the version is committed
+    snapshot, classes, scores = take_snapshot(workshop, training.project_id), opened.inputs["classes"], {}
+    if len(snapshot.testing):
+        chances = classifier.probabilities(texts_of(workshop, snapshot.testing[:, 0].tolist()))
+        scores = scores_of(snapshot.testing[:, 1], classes[chances.argmax(axis=1)])
+    return ModelVersion(
+        project_id=training.project_id,
+        kind=FINETUNED,
+        space_id=snapshot.space.id,
+        training_id=training.id,
+        revision=snapshot.project.revision,
+        trained_on=len(opened.inputs["ids"]),
+        fingerprint=training.stamp,
+        label_ids=classes.tolist(),
+        settings=Parameters(**training.parameters).behind(FINETUNED),
+        scores=scores,
+    )
+
+
+def _prune(workshop: Workshop, project: Project) -> None:
+    """Keeps what is running, and the newest result of each kind."""
+    with workshop.database.session() as db:
+        every = db.scalars(trainings.of_project(project).order_by(Training.id)).all()
+    newest = {training.kind: training for training in every if training.state == TrainingState.DONE}
+    for training in every:
+        folder = folders.training_folder(workshop.settings, project, training.id)
+        if training in newest.values():
+            (folder / "checkpoint.safetensors").unlink(missing_ok=True)
+        elif training.state != TrainingState.RUNNING:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def train(workshop: Workshop, job: Job) -> None:
+    with workshop.database.session() as db:
+        project = db.get_one(Project, job.project_id)
+        training = next(iter(trainings.running(db, project)), None)
+    if training is None:
+        workshop.drop(project, "training")
+        return
+    folder = folders.training_folder(workshop.settings, project, training.id)
+    opened = workshop.kept(project, "training", training.id, lambda: _open(workshop, training, folder))
+    loop, deadline = opened.loop, time.monotonic() + SLICE_SECONDS
+    while loop.progress < 1:
+        loop.step()
+        if time.monotonic() > deadline:
+            break
+    done, report, model = loop.progress == 1, {}, None
+    if training.kind != FINETUNED and (done or len(loop.history()) != len(training.history)):
+        report = _report_generator(loop, folder)
+    elif done:
+        model = _finished_classifier(workshop, training, opened, folder)
+    if not done and time.monotonic() - opened.saved_at > CHECKPOINT_SECONDS:
+        artifacts.write(folder / "checkpoint.safetensors", loop.checkpoint())
+        opened.saved_at = time.monotonic()
+
+    with workshop.database.session() as db, locked(db, project.id) as project:
+        stored = db.get_one(Training, training.id)
+        if stored.state == TrainingState.RUNNING:
+            stored.progress, stored.history, stored.trained_on = (
+                loop.progress,
+                loop.history(),
+                len(opened.inputs["ids"]),
+            )
+            stored.samples, stored.warnings = (
+                report.get("samples", stored.samples),
+                report.get("warnings", stored.warnings),
+            )
+            if done:
+                stored.state = TrainingState.DONE
+                project.revision += 1
+                if model:
+                    add_model(db, model)
+                else:
+                    queue.discard_stock(db, project)  # of the generator before
+                    project.empty_batches = 0
+    if stored.state != TrainingState.RUNNING:
+        workshop.drop(project, "training")
+        _prune(workshop, project)

@@ -1,0 +1,176 @@
+"""What the runs of a simulation share: the data's vectors, the labeller, and trained models."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from huggingface_hub import try_to_load_from_cache
+from rich.progress import Progress
+
+from askwell.strategies import TFIDF
+from askwell_worker import artifacts
+from askwell_worker.engine.arrays import Arrays, Labels, Rows, Vectors
+from askwell_worker.engine.classifiers.scoring import scores_of
+from askwell_worker.engine.clusters import Clusters, assign, find_centres
+from askwell_worker.engine.filters import Copies
+from askwell_worker.engine.pretrained import Pretrained, explained
+from askwell_worker.engine.spaces import Encoder, tfidf
+from askwell_worker.simulation.cache import Cache
+from askwell_worker.simulation.data import Data
+from askwell_worker.simulation.protocol import Protocol
+
+if TYPE_CHECKING:
+    from askwell_worker.engine.generators.generator import Generator
+    from askwell_worker.engine.loop import Loop
+
+log = logging.getLogger(__name__)
+CHUNK = 512
+CHECKPOINT_SECONDS = 60
+
+
+def model_stamp(name: str) -> str | None:
+    """A downloaded model's commit, or when a folder's files last changed."""
+    if Path(name).is_dir():
+        return str(max((path.stat().st_mtime_ns for path in Path(name).rglob("*")), default=0))
+    try:
+        found = try_to_load_from_cache(name, "config.json")
+    except ValueError:  # not a name that the hub could have
+        return None
+    return Path(found).parent.name if isinstance(found, str) else None
+
+
+class Bench:
+    def __init__(
+        self, data: Data, protocol: Protocol, cache: Cache, pretrained: Pretrained, progress: Progress
+    ) -> None:
+        self.data, self.protocol, self.cache, self.pretrained, self.progress = (
+            data,
+            protocol,
+            cache,
+            pretrained,
+            progress,
+        )
+
+    def stamp(self, name: str, load: Callable[[], object]) -> tuple[str, str | None]:
+        """For a cache key. A model that is not there yet is fetched first, or its key would change later."""
+        if model_stamp(name) is None:
+            load()
+        return name, model_stamp(name)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        if self.protocol.encoder != TFIDF:
+            return self.pretrained.encoder(self.protocol.encoder)
+        texts = self.data.texts[:: -(-len(self.data.texts) // tfidf.MAX_TEXTS)]
+        return tfidf.Tfidf(**self.cache.arrays(self.cache.path("vectors", texts), lambda: vars(tfidf.Tfidf.fit(texts))))
+
+    @cached_property
+    def space(self) -> object:
+        name = self.protocol.encoder
+        return (name, self.data.hash) if name == TFIDF else self.stamp(name, lambda: self.encoder)
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        def encode(chunk: Sequence[str]) -> Arrays:
+            return {"vectors": np.ascontiguousarray(self.encoder.encode(chunk))}
+
+        bar = self.progress.add_task("Embedding", total=len(texts))
+        found = []
+        for start in range(0, len(texts), CHUNK):
+            chunk = texts[start : start + CHUNK]
+            found.append(
+                self.cache.arrays(self.cache.path("vectors", self.space, chunk), partial(encode, chunk))["vectors"]
+            )
+            self.progress.advance(bar, len(chunk))
+        self.progress.remove_task(bar)
+        return np.concatenate(found)
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        return self.embed(self.data.texts)
+
+    @cached_property
+    def test_vectors(self) -> Vectors:
+        return self.embed(self.data.test_texts)
+
+    @cached_property
+    def corpus(self) -> Rows:
+        """Shuffled, as in a project: files are often sorted by label."""
+        return np.random.default_rng(self.protocol.random_seed).permutation(len(self.data.texts))
+
+    @cached_property
+    def _clustering(self) -> tuple[Vectors, Rows, Vectors]:
+        centres = find_centres(self.vectors, self.corpus, np.random.default_rng(self.protocol.random_seed))
+        return centres, *assign(self.vectors, centres)
+
+    def clusters(self, pool: Rows) -> Clusters:
+        centres, cluster, distance = self._clustering
+        return Clusters.of(centres, pool, cluster, distance)
+
+    @cached_property
+    def copies(self) -> Copies:
+        return Copies([*self.data.texts, *self.data.test_texts])
+
+    def _train(self, loop: "Loop", title: str, path: Path) -> None:
+        file = path.with_suffix(".checkpoint")
+        if checkpoint := artifacts.read(file):
+            loop.resume(checkpoint)
+        bar, saved_at = self.progress.add_task(title, total=1), time.monotonic()
+        while loop.progress < 1:
+            loop.step()
+            self.progress.update(bar, completed=loop.progress)
+            if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                artifacts.write(file, loop.checkpoint())
+                saved_at = time.monotonic()
+        self.progress.remove_task(bar)
+        file.unlink(missing_ok=True)
+
+    def generator(
+        self, kind: str, rows: Rows, conditions: Vectors, start: "tuple[Generator, Path] | None"
+    ) -> "tuple[Generator, Path]":
+        """With its place in the cache. An AE or a VAE sees no labels, so all runs share one."""
+        from askwell_worker.engine.generators.generator import Generator
+        from askwell_worker.engine.generators.training import GeneratorTraining
+
+        texts, recipe, seed = (
+            [self.data.texts[row] for row in rows],
+            self.protocol.parameters.recipe,
+            self.protocol.random_seed,
+        )
+        path = self.cache.path(
+            "generator", kind, texts, conditions.round(4), asdict(recipe), seed, start and start[1].name
+        )
+        device = self.pretrained.chosen_device()
+
+        def train() -> Arrays:
+            before = start[0] if start else None
+            loop = GeneratorTraining(kind, texts, conditions, recipe=recipe, seed=seed, device=device, start=before)
+            self._train(loop, f"Training the {kind.upper()}", path)
+            for warning in loop.warnings():
+                log.warning("The %s: %s", kind.upper(), warning)
+            return loop.generator().to_arrays()
+
+        return Generator.from_arrays(self.cache.arrays(path, train), device), path
+
+    def finetuned_scores(self, texts: list[str], labels: Labels, seed: int) -> dict[str, Any]:
+        from askwell_worker.engine.classifiers.finetuned import Finetuning
+
+        parameters, data = self.protocol.parameters, self.data
+
+        def start() -> Finetuning:
+            device = self.pretrained.chosen_device()
+            with explained("classifier", parameters.finetune_model, "Check finetune_model and the connection."):
+                return Finetuning(texts, labels, names=data.names, parameters=parameters, seed=seed, device=device)
+
+        model = self.stamp(parameters.finetune_model, start)
+        path = self.cache.path("finetuned", data.hash, texts, labels, model, parameters.behind("finetuned"), seed)
+
+        def train() -> dict[str, Any]:
+            self._train(loop := start(), "Fine-tuning", path)
+            return scores_of(data.test_labels, loop.classifier.probabilities(data.test_texts).argmax(axis=1))
+
+        return self.cache.json(path, train)

@@ -1,0 +1,42 @@
+"""Everything that decides which questions a simulated run asks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field
+
+from askwell.errors import Invalid
+from askwell.parameters import Parameters, parse_assignments
+from askwell.text import ModelName, validated
+
+SEED_ONLY = "seed-only"
+
+
+class Assignments(Parameters):
+    """What `--set` takes."""
+
+    generator: ModelName
+    generated_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    filters: Literal["askwell", "paper"] = "askwell"
+    reject_below: Annotated[float, Field(ge=0, le=1)] = 0.7
+
+
+@dataclass(frozen=True)
+class Protocol:
+    parameters: Assignments
+    encoder: str
+    labeller: str | None
+    budget: int
+    seed_size: int
+    batch_size: int
+    random_seed: int
+
+    @classmethod
+    def of(cls, assignments: Sequence[str], *, generator: str, **given: Any) -> Self:
+        if given["seed_size"] > given["budget"]:
+            raise Invalid("invalid", "The seed is charged to the budget, so --seed-size cannot be more than --budget.")
+        return cls(validated(Assignments, {"generator": generator} | parse_assignments(assignments)), **given)
+
+    def described(self) -> dict[str, Any]:
+        return vars(self) | {"parameters": self.parameters.model_dump()}

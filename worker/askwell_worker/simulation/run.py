@@ -1,0 +1,228 @@
+"""One simulated project, from its seed to the end of its budget. Its tables are attributes."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from askwell.stages import Stage, due_stage
+from askwell.strategies import MAX_EMPTY_BATCHES, Route, Strategy
+from askwell_worker.engine.arrays import Labels, Rows
+from askwell_worker.engine.classifiers.linear import REFERENCE_ITEMS, Linear
+from askwell_worker.engine.classifiers.scoring import scores_of
+from askwell_worker.engine.filters import PaperSieve, Sieve
+from askwell_worker.engine.generators import lessons
+from askwell_worker.engine.routes import choose
+from askwell_worker.engine.view import LatentView, Pick, Point, Step, View
+from askwell_worker.engine.writing import WALK_ANCHORS, Written, wanted_stock, write_from_latent, write_from_prompt
+from askwell_worker.simulation.bench import Bench
+from askwell_worker.simulation.labeller import Labeller
+
+if TYPE_CHECKING:
+    from askwell_worker.engine.generators.generator import Generator
+
+CURVE_EVERY = 10
+
+
+class Run:
+    def __init__(self, bench: Bench, labeller: Labeller, strategy: Strategy, number: int) -> None:
+        self.bench, self.labeller, self.strategy = bench, labeller, strategy
+        self.protocol, self.parameters = bench.protocol, bench.protocol.parameters
+        self.real_count = len(bench.data.texts)
+        # The seed is drawn first, so every strategy gets the same one.
+        self.rng = np.random.default_rng([self.protocol.random_seed, number])
+        self.seed, pool = np.split(self.rng.permutation(self.real_count), [self.protocol.seed_size])
+        self.clusters = bench.clusters(pool)
+        self.texts, self.vectors = list(bench.data.texts), bench.vectors
+        self.labels: dict[int, int] = dict(zip(self.seed.tolist(), bench.data.labels[self.seed].tolist(), strict=True))
+        self.asked: list[tuple[int, Point]] = []
+        self.walked_from = 0  # walks start again in a new latent space
+        self.stock: dict[int, Written] = {}
+        self.outcomes: Counter[str] = Counter()
+        self.empty_batches = 0
+        self.stage: Stage | None = None
+        self.generator: tuple[Generator, Path] | None = None
+        self.fitted: tuple[int, Linear | None] = (0, None)
+        self.seconds = 0.0
+
+    @property
+    def spent(self) -> int:
+        return len(self.seed) + len(self.asked)
+
+    def labelled(self) -> tuple[Rows, Labels]:
+        return np.fromiter(self.labels, np.int64), np.fromiter(self.labels.values(), np.int64)
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - start
+
+    def classifier(self) -> Linear | None:
+        rows, labels = self.labelled()
+        if self.fitted[0] != len(rows) and len(np.unique(labels)) > 1:
+            reference = self.vectors[self.bench.corpus[-REFERENCE_ITEMS:]]
+            with self.timed():
+                self.fitted = (len(rows), Linear.fit(self.vectors[rows], labels, reference=reference))
+        return self.fitted[1]
+
+    def curve_point(self) -> dict[str, float]:
+        classifier, truth = self.classifier(), self.bench.data.test_labels
+        only = next(iter(self.labels.values()), 0)
+        predicted = classifier.predict(self.bench.test_vectors) if classifier else np.full_like(truth, only)
+        return {"spent": self.spent} | scores_of(truth, predicted)
+
+    def steps(self, *, generated: bool) -> tuple[Step, ...]:
+        waiting = [(row, written.point) for row, written in self.stock.items()]
+        return tuple(
+            Step(
+                point.walk,
+                point.vector if generated else self.vectors[row],
+                self.labels.get(row),
+                row in self.stock,
+                row,
+            )
+            for row, point in [*self.asked[self.walked_from :], *waiting]
+            if point.walk and (row >= self.real_count) == generated
+        )
+
+    def view(self) -> View:
+        free = np.arange(len(self.texts)) < self.real_count
+        free[[*self.seed, *(row for row, _ in self.asked)]] = False
+        rows, labels = self.labelled()
+        return View(
+            vectors=self.vectors,
+            corpus=self.bench.corpus,
+            clusters=self.clusters,
+            free=free,
+            labelled=rows,
+            labels=labels,
+            class_count=len(self.bench.data.names),
+            classifier=self.classifier(),
+            used_pairs=frozenset(frozenset(point.basis) for _, point in self.asked if len(point.basis) == 2),
+            asked=len(self.asked),
+            rng=self.rng,
+            parameters=self.parameters,
+            steps=self.steps(generated=False),
+        )
+
+    def retrain(self, kind: str) -> None:
+        (rows, labels), corpus, classes = self.labelled(), self.bench.corpus, np.arange(len(self.bench.data.names))
+        stage = due_stage(
+            kind,
+            self.parameters,
+            real_labels=list(Counter(labels[rows < self.real_count].tolist()).values()),
+            has_classifier=self.classifier() is not None,
+            has_generator=self.generator is not None,
+            answered=len(self.asked) / (self.protocol.budget - len(self.seed)),
+        )
+        if stage == self.stage:
+            return
+        if stage.kind == "cvae":
+            lesson = lessons.by_label(corpus, rows, labels, classes=classes)
+        elif stage.kind == "ssvae":
+            lesson = lessons.by_belief(
+                self.vectors, corpus, rows, labels, classes=classes, calibrate=self.parameters.calibrate
+            )
+        else:
+            lesson = lessons.unconditioned(corpus)
+        start = self.generator if stage.kind == "ssvae" and self.parameters.warm_start else None
+        self.stage, self.generator = stage, self.bench.generator(stage.kind, *lesson, start)
+        self.stock, self.empty_batches, self.walked_from = {}, 0, len(self.asked)
+        self.retrain(kind)  # an SSVAE was waiting for the VAE to start from
+
+    def write(self, route: Route, count: int) -> list[Written]:
+        if self.parameters.filters == "paper":
+            sieve: Sieve = PaperSieve(labelled=[self.texts[row] for row in [*self.labels, *self.stock]])
+        else:
+            sieve = Sieve(imported=self.bench.copies, written=self.texts[self.real_count :])
+        view = self.view()
+        if self.generator:
+            generator, steps = self.generator[0], self.steps(generated=True)
+            anchors = np.flatnonzero(~np.isin(view.labelled, [step.row for step in steps]))[
+                : WALK_ANCHORS * route.walks
+            ]
+            with self.timed():
+                codes = generator.encode([self.texts[row] for row in view.labelled[anchors]])
+                latent = LatentView(generator, codes, view.labels[anchors], self.rng, self.parameters, steps)
+                written = write_from_latent(route, latent, sieve, count=count)
+        else:
+            model = self.bench.pretrained.generator(self.parameters.generator)
+            with self.timed():
+                written = write_from_prompt(route, view, model, lambda rows: [self.texts[row] for row in rows], sieve)
+        self.outcomes += sieve.outcomes
+        return written
+
+    def restock(self, route: Route, depth: int) -> None:
+        if route.trained:
+            self.retrain(route.trained)
+        asked = sum(row >= self.real_count for row, _ in self.asked)
+        wanted = wanted_stock(route, depth=depth, asked=asked, walks=self.parameters.walks)
+        while len(self.stock) < wanted and self.empty_batches < MAX_EMPTY_BATCHES:
+            written = self.write(route, wanted - len(self.stock))
+            self.empty_batches = 0 if written else self.empty_batches + 1
+            if written:
+                self.stock |= dict(enumerate(written, len(self.texts)))
+                self.texts += [new.text for new in written]
+                self.vectors = np.concatenate([self.vectors, self.bench.encoder.encode(self.texts[-len(written) :])])
+
+    def next_batch(self) -> list[Pick | int]:
+        count = min(self.protocol.batch_size, self.protocol.budget - self.spent)
+        if self.strategy.generated:
+            self.restock(self.strategy.generated, count)
+        view, generated = self.view(), sum(row >= self.real_count for row, _ in self.asked)
+        with self.timed():
+            return choose(
+                self.strategy,
+                view,
+                count=count,
+                stock=np.fromiter(self.stock, np.int64),
+                asked=(len(self.asked) - generated, generated),
+                more=(False, self.empty_batches < MAX_EMPTY_BATCHES),
+                share=self.parameters.generated_share,
+            )
+
+    def ask(self, choice: Pick | int) -> None:
+        if isinstance(choice, Pick):
+            self.asked.append((choice.row, choice.point))
+            self.labels[choice.row] = int(self.bench.data.labels[choice.row])
+            return
+        self.asked.append((choice, self.stock.pop(choice).point))
+        if (label := self.labeller.answer([self.texts[choice]], self.vectors[[choice]])[0]) is not None:
+            self.labels[choice] = label
+
+    def described(self, row: int) -> dict[str, Any]:
+        label = self.bench.data.names[self.labels[row]] if row in self.labels else None
+        return {
+            "row": self.bench.data.rows[row] if row < self.real_count else None,
+            "text": self.texts[row],
+            "label": label,
+        }
+
+    def play(self, title: str) -> dict[str, Any]:
+        bar = self.bench.progress.add_task(title, total=self.protocol.budget, completed=self.spent)
+        curve, ended = [self.curve_point()], None
+        while self.spent < self.protocol.budget and (self.strategy.real or self.strategy.generated):
+            if not (batch := self.next_batch()):
+                ended = "generator_exhausted" if self.strategy.generated else "pool_used_up"
+                break
+            for choice in batch:
+                self.ask(choice)
+                if self.spent % CURVE_EVERY == 0:
+                    curve.append(self.curve_point())
+            self.bench.progress.update(bar, completed=self.spent)
+        if curve[-1]["spent"] != self.spent:
+            curve.append(self.curve_point())
+        self.bench.progress.remove_task(bar)
+        return {
+            "curve": curve,
+            "ended_short": ended,
+            "seed": [self.described(row) for row in self.seed.tolist()],
+            "queries": [self.described(row) for row, _ in self.asked],
+            "generated": dict(self.outcomes),
+            "seconds": self.seconds,
+        }
