@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 import subprocess
 import tempfile
@@ -145,6 +146,7 @@ def databases(request):
 
 @pytest.fixture
 def site(databases):
+    random.seed(0)  # projects and items draw their seeds and their order from it
     with databases.installation(Inline) as made:
         yield made
 

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from askwell_worker.engine.generators.training import GeneratorTraining
 from askwell_worker.jobs import train
 from askwell_worker.jobs.runner import run_job
 from tests.conftest import sqlite_only
@@ -11,7 +12,7 @@ from tests.data import MOODS, TINY, TOY
 from tests.harness import as_csv, ok, wait_for
 from tests.test_learning import ENCODER
 
-FINETUNE = {"finetune_model": ENCODER, "finetune_rate": 3e-4}
+FINETUNE = {"finetune_model": ENCODER, "finetune_rate": 2e-4, "finetune_epochs": 8}
 
 
 def mood_of(text):
@@ -127,6 +128,24 @@ def test_a_cvae_waits_for_real_labels_and_is_trained_again_as_they_come(site, ad
         ("cvae", 10),
         ("cvae", 40),
     ]
+
+
+@sqlite_only
+def test_the_generator_follows_its_parameters_also_back_to_earlier_ones(site, admin):
+    project = toy_project(admin, "vae-random", parameters={"epochs": 1})
+    for epochs in (1, 2, 1):
+        project.change(parameters={"epochs": epochs})
+        site.settle()
+    assert [len(training["history"]) for training in project.get("/trainings")["results"]] == [1, 2, 1]
+
+
+@sqlite_only
+def test_a_training_that_diverges_says_so(site, admin, monkeypatch):
+    monkeypatch.setattr(GeneratorTraining, "learning_rate", lambda _: 1e30)
+    project = toy_project(admin, "vae-random", parameters={"epochs": 2})
+    site.settle()
+    assert [error["code"] for error in project.get("/status")["errors"]] == ["diverged"]
+    assert trainings(project) == [("vae", "running")]
 
 
 @sqlite_only

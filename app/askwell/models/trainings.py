@@ -8,7 +8,7 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import locked
-from askwell.db import count, exists
+from askwell.db import count
 from askwell.errors import Conflict
 from askwell.items.service import has_corpus
 from askwell.items.tables import Import, ImportState, Item, Origin, Use, published
@@ -100,9 +100,10 @@ def start_due(db: Session, project: Project, *, labels_settled: bool) -> None:
         else:
             busy.add(training.kind == FINETUNED)
     for due in (None if ended else generator, finetuning):
-        free = due and (due.kind == FINETUNED) not in busy
-        if due and free and not exists(db, Training.project_id == project.id, Training.stamp == due.stamp):
-            db.add(due)
+        if due and (due.kind == FINETUNED) not in busy:
+            last = db.scalar(of_project(project).where(Training.kind == due.kind).order_by(Training.id.desc()).limit(1))
+            if last is None or last.stamp != due.stamp:
+                db.add(due)
 
 
 def train_now(db: Session, *, project_id: int, generator: bool) -> Training:

@@ -1,5 +1,6 @@
 """One slice of a long training. The loop stays in memory between slices, and is checkpointed now and then."""
 
+import math
 import shutil
 import time
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from askwell.budget.service import locked
+from askwell.errors import Invalid
 from askwell.labelling import queue
 from askwell.models import trainings
 from askwell.models.service import add_model
@@ -151,6 +153,8 @@ def train(workshop: Workshop, job: Job) -> None:
         loop.step()
         if time.monotonic() > deadline:
             break
+    if not all(math.isfinite(epoch["loss"] + epoch["kl"]) for epoch in loop.history()):
+        raise Invalid("diverged", "The training's loss is no longer a number. Lower its learning rate.")
     done, report, model = loop.progress == 1, {}, None
     if training.kind != FINETUNED and (done or len(loop.history()) != len(training.history)):
         report = _report_generator(loop, folder)
