@@ -15,7 +15,7 @@ from askwell_worker.engine.view import LatentView, Point, View
 if TYPE_CHECKING:
     from askwell_worker.engine.decoders.language_model import LanguageModel
 
-LATENT_POINTS = 128
+LATENT_BATCH, LATENT_BATCHES = 32, 4
 WRITTEN_FOR_EACH_ASKED = 3  # when the least certain are chosen
 MAX_STOCK = 2000
 WALK_ANCHORS = 2000  # labelled items behind the centroids that latent walks start from
@@ -44,12 +44,14 @@ def write_from_prompt(
 
 def write_from_latent(route: Route, view: LatentView, sieve: Sieve, *, count: int) -> list[Written]:
     """At most `count`, and at most one for a walk."""
-    tried = list(islice(points(route, view), LATENT_POINTS))
-    written: list[Written] = []
-    for (stage, point), text in zip(
-        tried, view.generator.decode(np.stack([point.vector for _, point in tried])), strict=True
-    ):
-        walked = point.walk is not None and any(point.walk == other.point.walk for other in written)
-        if len(written) < count and not walked and sieve.admits(text):
-            written.append(Written(text, point, stage.selector))
+    coming, written = points(route, view), list[Written]()
+    for _ in range(LATENT_BATCHES):
+        stages, tried = zip(*islice(coming, LATENT_BATCH), strict=True)
+        texts = view.generator.decode(np.stack([point.vector for point in tried]))
+        for stage, point, text in zip(stages, tried, texts, strict=True):
+            walked = point.walk is not None and any(point.walk == other.point.walk for other in written)
+            if not walked and sieve.admits(text):
+                written.append(Written(text, point, stage.selector))
+            if len(written) == count:
+                return written
     return written
