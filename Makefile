@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/.runtime
 	$(BIN)/askwell up --demo $(ARGS)
 
+# At the lowest priority, or the other tests would starve a worker that has lowered its own.
 test: .venv/.dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

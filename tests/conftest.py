@@ -13,13 +13,16 @@ import psycopg
 import pytest
 from fastapi.testclient import TestClient
 
+from askwell.accounts import credentials
+from askwell.accounts import service as accounts
+from askwell.accounts.tables import Purpose
 from askwell.db import Database
 from askwell.server import create_app
 from askwell.settings import Settings
 from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.jobs.runner import due_jobs, run_job
 from askwell_worker.jobs.workshop import Workshop
-from tests.harness import Installation
+from tests.harness import Installation, Person
 
 PRETRAINED = Pretrained("cpu")  # loaded once for all tests
 
@@ -38,6 +41,10 @@ def shared_app():
     return create_app(Settings(), database=None)
 
 
+# An engine keeps its compiled statements, also when the database behind it is replaced.
+shared_database = cache(Database)
+
+
 class Inline(Installation):
     """The server in this process, and the worker's jobs run when a test says so."""
 
@@ -45,7 +52,7 @@ class Inline(Installation):
         super().__init__(folder, **settings)
         with patch.dict(os.environ, self.env, clear=True):
             self.settings = Settings()
-        self.database = Database(self.settings.url)
+        self.database = shared_database(self.settings.url)
         self.app = shared_app()
         self.app.state.settings, self.app.state.database = self.settings, self.database
         self.clients = ExitStack()
@@ -57,6 +64,12 @@ class Inline(Installation):
 
     def client(self):
         return self.clients.enter_context(TestClient(self.app, follow_redirects=False))
+
+    def person(self, name, *, admin=False):
+        with self.database.session() as db:
+            user = accounts.add_user(db, username=name, admin=admin)
+            link = accounts.password_link(db, user=user, base=self.settings.link_base)
+            return Person(self, name, link, credentials.issue(db, Purpose.API, user_id=user.id)[1])
 
     def settle(self, kinds=None):
         for _ in range(200):
@@ -115,18 +128,19 @@ class Databases:
 
     @contextmanager
     def installation(self, kind, **settings):
-        name = f"test_{uuid.uuid4().hex}"
+        name = "inline" if kind is Inline else f"test_{uuid.uuid4().hex}"
+        folder = self.template.folder / name
         self._execute(f"CREATE DATABASE {name} TEMPLATE migrated")
-        with tempfile.TemporaryDirectory() as folder:
-            shutil.copytree(self.template.data_dir, Path(folder) / "data")
-            made = kind(folder, **{"database_url": self._url(name), "encoder": "tfidf", "threads": 1} | settings)
-            try:
-                yield made
-            finally:
-                if isinstance(made, Inline):
-                    made.clients.close()
-                    made.database.engine.dispose()
-                self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+        shutil.copytree(self.template.data_dir, folder / "data")
+        made = kind(folder, **{"database_url": self._url(name), "encoder": "tfidf", "threads": 1} | settings)
+        try:
+            yield made
+        finally:
+            if kind is Inline:
+                made.clients.close()
+                made.database.engine.dispose()
+            self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+            shutil.rmtree(folder)
 
 
 @pytest.fixture(scope="session")

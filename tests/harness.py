@@ -34,10 +34,11 @@ def as_csv(rows, header=("text", "label")):
 
 
 def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.05)
+        waited = time.monotonic() - start
+        assert waited < seconds, f"still false after {seconds} s"
+        time.sleep(min(0.5, 0.05 + waited / 10))  # asking all the time would take a core from the worker
     return result
 
 

@@ -47,6 +47,8 @@ def pick_prompt(route: Route, view: View) -> tuple[str, Point]:
 
 def rank_generated(route: Route, view: View, candidates: Rows) -> Rows:
     """Positions in `candidates`, the first to ask first."""
+    if route.walks:
+        return np.arange(len(candidates))  # the oldest first, so that no walk is left waiting
     if route.ranked and view.classifier:
         return view.classifier.margins(view.vectors[candidates]).argsort(kind="stable")
     return view.rng.permutation(np.arange(len(candidates)))  # or a batch's similar sentences would come in a row
