@@ -5,14 +5,14 @@ from enum import StrEnum
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
 from askwell.accounts.tables import User
 from askwell.db import Database, count
 from askwell.formats.writers import write_csv, write_jsonl
 from askwell.items.service import project_imports
-from askwell.items.tables import Import, ImportState, Item, SourceRow, Use, published
+from askwell.items.tables import Import, ImportState, Item, SourceRow, labelled_in
 from askwell.labelling.tables import Answer, Query, Task, TaskState
 from askwell.projects.tables import Label, Project
 
@@ -31,12 +31,8 @@ class Format(StrEnum):
         return self in (Format.CSV, Format.CSV_RAW)
 
 
-def _labelled(project_id: int) -> ColumnElement[bool]:
-    return (Item.project_id == project_id) & Item.label_id.is_not(None) & (Item.use != Use.TEST) & published()
-
-
 def count_labelled(db: Session, project_id: int) -> int:
-    return count(db, Item, _labelled(project_id))
+    return count(db, Item, labelled_in(project_id))
 
 
 def count_answers(db: Session, project_id: int) -> int:
@@ -51,7 +47,7 @@ def _labelled_rows(db: Session, project_id: int) -> Iterator[dict[str, Any]]:
         select(Item.id, Item.text, Label.name, Item.origin, Item.use, Query.strategy, first_source)
         .join(Label, Label.id == Item.label_id)
         .outerjoin(Query, Query.item_id == Item.id)
-        .where(_labelled(project_id))
+        .where(labelled_in(project_id))
         .order_by(Item.id)
     )
     for *values, source in db.execute(rows, execution_options={"yield_per": _BATCH}):

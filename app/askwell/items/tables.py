@@ -88,6 +88,11 @@ def published() -> ColumnElement[bool]:
     return ~exists().where(Import.id == Item.import_id, Import.state != ImportState.DONE).correlate(Item)
 
 
+def labelled_in(project_id: int) -> ColumnElement[bool]:
+    """The labelled set: what is counted, trained on and exported."""
+    return (Item.project_id == project_id) & Item.label_id.is_not(None) & (Item.use != Use.TEST) & published()
+
+
 def text_digest(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
 

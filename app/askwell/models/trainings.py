@@ -11,7 +11,7 @@ from askwell.budget.service import locked
 from askwell.db import count
 from askwell.errors import Conflict
 from askwell.items.service import has_corpus
-from askwell.items.tables import Import, ImportState, Item, Origin, Use, published
+from askwell.items.tables import Import, ImportState, Item, Origin, labelled_in
 from askwell.labelling import slots
 from askwell.labelling.tables import Task, TaskState
 from askwell.models.service import current_model, current_space
@@ -58,12 +58,7 @@ def _due_generator(db: Session, project: Project) -> Training | None:
     parameters, space, model = project.methods, current_space(db, project.id), current_model(db, project.id)
     imports = count(db, Import, Import.project_id == project.id, Import.state == ImportState.DONE)
     basis = _digest(imports, asdict(parameters.recipe))
-    real = (
-        Item.project_id == project.id,
-        Item.label_id.is_not(None),
-        Item.origin == Origin.IMPORTED,
-        Item.use != Use.TEST,
-    )
+    real = labelled_in(project.id) & (Item.origin == Origin.IMPORTED)
     answers = count(db, Task, Task.project_id == project.id, Task.state == TaskState.ANSWERED)
     # Once an SSVAE is in use, a moment without all vectors must not send the project back to a plain VAE.
     classified = model is not None and model.space_id == space.id and space.embedded >= project.item_count
@@ -72,7 +67,7 @@ def _due_generator(db: Session, project: Project) -> Training | None:
     stage = due_stage(
         project.trained_generator,
         parameters,
-        real_labels=list(db.scalars(select(func.count()).where(*real, published()).group_by(Item.label_id))),
+        real_labels=list(db.scalars(select(func.count()).where(real).group_by(Item.label_id))),
         has_classifier=classified,
         has_generator=latest_done(db, project, "vae", "ssvae", basis=basis) is not None,
         answered=answers / max(1, answers + project.total - project.spent),

@@ -8,7 +8,7 @@ from sqlalchemy import Row, case, func, select
 from sqlalchemy.orm import Session
 
 from askwell.accounts.tables import User
-from askwell.items.tables import Item, Origin, Use, published
+from askwell.items.tables import Item, Origin, labelled_in
 from askwell.labelling.tables import Answer, Query, Task
 from askwell.projects.tables import Project
 
@@ -24,8 +24,9 @@ class Tally:
 
 
 def label_counts(db: Session, project: Project) -> dict[str, int]:
-    labelled = (Item.project_id == project.id, Item.label_id.is_not(None), Item.use != Use.TEST, published())
-    counts = dict(db.execute(select(Item.label_id, func.count()).where(*labelled).group_by(Item.label_id)).all())
+    counts = dict(
+        db.execute(select(Item.label_id, func.count()).where(labelled_in(project.id)).group_by(Item.label_id)).all()
+    )
     return {label.name: counts.get(label.id, 0) for label in project.labels}
 
 

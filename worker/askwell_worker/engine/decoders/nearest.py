@@ -1,9 +1,13 @@
-from askwell_worker.engine.arrays import nearest
+from askwell_worker.engine.arrays import Rows, nearest
 from askwell_worker.engine.view import Point, View
 
 SEARCHED = 500
 
 
+def nearest_free(view: View, point: Point, count: int) -> Rows:
+    return nearest(view.vectors, view.clusters.around(point.vector, view.free, SEARCHED), point.vector, count)
+
+
 def decode(view: View, point: Point) -> int:
     """The nearest pool item in the clusters around the point."""
-    return int(nearest(view.vectors, view.clusters.around(point.vector, view.free, SEARCHED), point.vector, 1)[0])
+    return int(nearest_free(view, point, 1)[0])
