@@ -36,6 +36,15 @@ def test_what_is_dropped(text, reason):
     assert Sieve(imported=IMPORTED, written=WRITTEN).why_dropped(text) == reason
 
 
+def test_only_a_trained_generator_s_unknown_words_count_as_misspelt():
+    ours, other = (Sieve(imported=IMPORTED, written=[], trained=trained) for trained in (True, False))
+    assert ours.why_dropped("How late was the box?") is None
+    assert (ours.why_dropped("How late was the parbox?"), other.why_dropped("How late was the parbox?")) == (
+        "misspelt",
+        None,
+    )
+
+
 @pytest.fixture(scope="module")
 def leaks():
     texts = [

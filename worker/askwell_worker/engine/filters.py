@@ -19,7 +19,12 @@ class Copies:
     """Recognises a text of a collection, also with other case or punctuation, a word or two changed, or cut short."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._index = RunIndex(map(_pairs, texts))
+        self.words: set[str] = set()
+        self._index = RunIndex(map(self._noted, texts))
+
+    def _noted(self, text: str) -> set[str]:
+        self.words.update(words(text))
+        return _pairs(text)
 
     def __contains__(self, text: str) -> bool:
         pairs = _pairs(text)
@@ -44,9 +49,13 @@ def is_degenerate(text: str) -> bool:
 class Sieve:
     """Lets each good new sentence through once, and counts what becomes of them all."""
 
-    def __init__(self, *, imported: Copies, written: Iterable[str], leaks: Container[str] = ()) -> None:
+    def __init__(
+        self, *, imported: Copies, written: Iterable[str], leaks: Container[str] = (), trained: bool = False
+    ) -> None:
+        """A `trained` generator knows only the imported text, so a word that is not there is one that it made up."""
         self.outcomes: Counter[str] = Counter()
         self._imported, self._written, self._leaks = imported, Copies(written), leaks
+        self._trained = trained
         self._kept: list[str] = []
 
     def why_dropped(self, text: str) -> str | None:
@@ -54,6 +63,8 @@ class Sieve:
             return "empty"
         if is_degenerate(text):
             return "degenerate"
+        if self._trained and not self._imported.words.issuperset(words(text)):
+            return "misspelt"
         if text in self._imported:
             return "copy"
         if text in self._written or text in Copies(self._kept):

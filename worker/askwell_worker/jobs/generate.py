@@ -52,6 +52,7 @@ def _sieve(workshop: Workshop, snapshot: Snapshot) -> Sieve:
         imported=imported_copies(workshop, snapshot),
         written=_all_texts(workshop, project, Origin.GENERATED),
         leaks=workshop.kept(project, "leaks", version, leaks) if project.generated_only else (),
+        trained=project.trained_generator is not None,
     )
 
 
@@ -66,7 +67,8 @@ def _write(workshop: Workshop, snapshot: Snapshot, route: Route, view: View, sie
     walked = [query for query in snapshot.queries if query.walk and query.training_id == training.id]
     anchors = snapshot.outside(walked)[:WALK_ANCHORS] if route.walks else snapshot.training[:0]
     steps = snapshot.steps(walked, [np.frombuffer(query.point or b"", "<f4") for query in walked])
-    codes = generator.encode(texts_of(workshop, anchors[:, 0].tolist()))
+    ids = anchors[:, 0].tolist()
+    codes = workshop.kept(project, "anchors", (training.id, *ids), lambda: generator.encode(texts_of(workshop, ids)))
     latent = LatentView(generator, codes, anchors[:, 1], view.rng, view.parameters, steps)
     wanted = wanted_stock(route, depth=queue_depth(project), asked=view.asked, walks=view.parameters.walks)
     return write_from_latent(route, latent, sieve, count=max(1, wanted - len(snapshot.stock)))

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -132,6 +133,7 @@ class Run:
             lesson = lessons.unconditioned(corpus)
         start = self.generator if stage.kind == "ssvae" and self.parameters.warm_start else None
         self.stage, self.generator = stage, self.bench.generator(stage.kind, *lesson, start)
+        self.codes = lru_cache(maxsize=1)(self.generator[0].encode)  # a walk's anchors stay the same
         self.stock, self.empty_batches, self.walked_from = {}, 0, len(self.asked)
         self.retrain(kind)  # an SSVAE was waiting for the VAE to start from
 
@@ -139,7 +141,8 @@ class Run:
         if self.parameters.filters == "paper":
             sieve: Sieve = PaperSieve(labelled=[self.texts[row] for row in [*self.labels, *self.stock]])
         else:
-            sieve = Sieve(imported=self.bench.copies, written=self.texts[self.real_count :])
+            written_before = self.texts[self.real_count :]
+            sieve = Sieve(imported=self.bench.copies, written=written_before, trained=route.trained is not None)
         view = self.view()
         if self.generator:
             generator, steps = self.generator[0], self.steps(generated=True)
@@ -147,7 +150,7 @@ class Run:
                 : WALK_ANCHORS * route.walks
             ]
             with self.timed():
-                codes = generator.encode([self.texts[row] for row in view.labelled[anchors]])
+                codes = self.codes(tuple(self.texts[row] for row in view.labelled[anchors]))
                 latent = LatentView(generator, codes, view.labels[anchors], self.rng, self.parameters, steps)
                 written = write_from_latent(route, latent, sieve, count=count)
         else:
