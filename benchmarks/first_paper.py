@@ -13,6 +13,7 @@ from statistics import fmean, pstdev
 
 import numpy as np
 
+from askwell.formats.records import Options
 from askwell.settings import Settings
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.generators import lessons
@@ -128,7 +129,7 @@ def main():
         batch_size=10,
         random_seed=0,
     )
-    with open_bench(settings, given.data / "train.csv", given.data / "test.csv", protocol) as bench:
+    with open_bench(settings, given.data / "train.csv", given.data / "test.csv", protocol, Options()) as bench:
         for classifier in ("linear", "finetuned"):
             if classifier in parts:
                 table(bench, given.strategy or PAPER, given.runs, classifier)

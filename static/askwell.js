@@ -52,7 +52,7 @@ document.addEventListener("click", async (event) => {
 });
 
 document.addEventListener("change", (event) => {
-  if (event.target.name === "ask_about") event.target.form.elements.strategy.value = "";
+  if (["ask_about", "kind"].includes(event.target.name)) event.target.form.elements.strategy.value = "";
 });
 
 if (location.search === "?saved") {

@@ -82,6 +82,7 @@ function press(button) {
   if (show) return run({ method: "GET", url: show });
   if (!send) return run({ ...next });
   if (send === "skip") return run({ method: "POST", url: screen.skip, values: {} });
+  if (label && panel.querySelector("#item img")?.complete === false) return; // nobody has seen it yet
   const given = label ? { label } : { rejected: true, reason: byId("reason").value };
   const seconds = ((performance.now() - shownAt) / 1000).toFixed(2);
   button.classList.add("sending");

@@ -3,10 +3,12 @@ import random
 import shutil
 import subprocess
 import tempfile
+import time
 import uuid
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import psycopg
@@ -17,6 +19,7 @@ from askwell.accounts import credentials
 from askwell.accounts import service as accounts
 from askwell.accounts.tables import Purpose
 from askwell.db import Database
+from askwell.models import service as models
 from askwell.server import create_app
 from askwell.settings import Settings
 from askwell_worker.engine.pretrained import Pretrained
@@ -80,6 +83,13 @@ class Inline(Installation):
             for job_id in sorted(due):
                 run_job(self.workshop, job_id)
         raise AssertionError("the worker never runs out of jobs")
+
+    @contextmanager
+    def answering(self):
+        """Requests that wait for a worker have their jobs run meanwhile."""
+        clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: self.settle())
+        with patch.object(models, "_require_worker"), patch.object(models, "time", clock):
+            yield
 
     def sql(self, statement):
         with self.database.engine.begin() as connection:

@@ -51,3 +51,15 @@ def _toy_sentence(rng):
 
 
 TOY = list(dict(_toy_sentence(random.Random(number)) for number in range(240)).items())
+
+
+def _plant(number):
+    rng, at = random.Random(number), number % 3
+    height, leaves = f"{rng.gauss(10 + 20 * at, 4):.1f}", "" if number % 10 == 0 else str(rng.randint(1, 9))
+    return [f"P{number}", height, leaves, rng.choice(["clay", "sand"]), SPECIES[at]]
+
+
+SPECIES = ("fern", "reed", "vine")
+PLANT_COLUMNS = ("id", "height", "leaves", "soil", "species")
+PLANTS = [_plant(number) for number in range(120)]
+SPECIES_OF = {tuple(row[1:4]): row[4] for row in PLANTS}

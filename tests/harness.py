@@ -187,5 +187,5 @@ class Project:
         assert response.status_code == 200, response.text
         return [json.loads(line) for line in response.text.splitlines()]
 
-    def predict(self, texts):
-        return self.call("POST", "/predict", {"items": [{"text": text} for text in texts]})
+    def predict(self, contents, field="text"):
+        return self.call("POST", "/predict", {"items": [{field: content} for content in contents]})

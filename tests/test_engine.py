@@ -6,13 +6,16 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from askwell.parameters import Parameters
 from askwell.strategies import STRATEGIES
 from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.nearest import Nearest
 from askwell_worker.engine.clusters import Clusters, assign, find_centres
+from askwell_worker.engine.decoders.nearest import nearest_free
 from askwell_worker.engine.mixing import interleave
 from askwell_worker.engine.routes import pick_prompt, pick_real, rank_generated
-from askwell_worker.engine.selectors import centroid, neighbour, projected
-from askwell_worker.engine.view import View
+from askwell_worker.engine.selectors import centroid, neighbour, neighbour_approx, projected, vote_entropy
+from askwell_worker.engine.view import Point, View
 
 REAL = [strategy for strategy in STRATEGIES.values() if strategy.real]
 
@@ -25,7 +28,8 @@ def view_of(labelled, labels, pool, *, centres=None, class_count=2):
     classifier = Linear.fit(vectors[: len(labels)], labels, reference=vectors) if len(set(labels)) > 1 else None
     clusters = Clusters.of(centres, rows[len(labels) :], *assign(vectors, centres))
     free = rows >= len(labels)
-    return View(vectors, rows, clusters, free, rows[~free], labels, class_count, classifier, frozenset(), 0, rng)
+    view = View(vectors, rows, clusters, free, rows[~free], labels, class_count, classifier, frozenset(), 0, rng)
+    return replace(view, seed_count=len(labels))
 
 
 def blobs(labels, class_count, pool_size=200):
@@ -64,6 +68,76 @@ def test_neighbour_asks_once_about_each_opposite_pair_and_then_about_the_centroi
     centroids = [(45 / 4 + 22 / 2) / 2]
     assert first_points(neighbour, view, 3) == [[1], [22], centroids]
     assert first_points(neighbour, replace(view, used_pairs=frozenset([frozenset([0, 1])])), 2) == [[22], centroids]
+
+
+def test_a_pair_stays_in_the_queue_when_a_later_answer_comes_between_its_items():
+    # The seeds 0 and 8 are a pair. Then 3 comes, which is nearest to both, and has the label of 0.
+    view = replace(view_of([[0], [8], [3]], [0, 1, 0], [[99]]), seed_count=2)
+    assert first_points(neighbour, view, 3) == [[4], [5.5], [(1.5 + 8) / 2]]
+    assert first_points(neighbour, replace(view, seed_count=3), 2) == [[5.5], [(1.5 + 8) / 2]]
+
+
+def test_the_approximate_search_looks_only_around_the_last_answer():
+    # 4 is new. It is the nearest neighbour of 9, at 5, but it has two nearer ones itself: 3 and 2.
+    view = replace(view_of([[2], [3], [9], [20], [21], [4]], [0, 0, 0, 1, 0, 1], [[99]]), seed_count=5)
+    centroids = [(35 / 4 + 12) / 2]
+    assert first_points(neighbour, view, 4) == [[20.5], [6.5], [3.5], centroids]
+    for size, points in ((3, [[20.5], [3.5], centroids]), (4, [[20.5], [6.5], [3.5]])):
+        narrow = replace(view, parameters=Parameters(neighbourhood=size), memo={})
+        assert first_points(neighbour_approx, narrow, 3) == points
+
+
+def as_in_the_paper(vectors, labels, seed_count, neighbourhood):
+    """Algorithms 3 and 4, line by line."""
+    queue = []
+    for size in range(seed_count, len(labels) + 1):
+        gaps = np.linalg.norm(vectors[:size, None] - vectors[:size], axis=2)
+        for j in range(size) if size == seed_count else sorted(gaps[-1].argsort()[:neighbourhood]):
+            pair = {j, gaps[j].argsort()[1]}
+            if len(set(labels[list(pair)])) == 2 and pair not in queue:
+                queue.append(pair)
+    return queue
+
+
+@pytest.mark.parametrize(("selector", "neighbourhood"), [(neighbour, None), (neighbour_approx, 5)])
+def test_the_kept_queue_is_the_paper_s_however_answers_come_and_go(selector, neighbourhood):
+    rng = np.random.default_rng(2)
+    view, order = view_of(rng.normal(size=(60, 3)), rng.integers(3, size=60), [[9, 9, 9]]), [0, 1, 2, 3]
+    for row in range(4, 60):
+        order.insert(rng.integers(max(4, len(order) - 3), len(order) + 1), row)  # answers come out of order
+        if row % 7 == 0:
+            del order[rng.integers(len(order))]  # or are withdrawn
+        now = replace(view, labelled=np.array(order), labels=view.labels[order], seed_count=4)
+        wanted = as_in_the_paper(view.vectors[order], now.labels, 4, neighbourhood)
+        found = [{order.index(row) for row in point.basis} for point in islice(selector.select(now), len(wanted) + 1)]
+        assert found == [*wanted, set()]
+
+
+def test_vote_entropy_asks_first_where_five_neighbours_disagree_most():
+    votes = np.array([[0, 0, 0, 0, 0], [0, 0, 0, 1, 1], [0, 0, 1, 1, 2]])
+    wanted = [0, -(0.6 * np.log(0.6) + 0.4 * np.log(0.4)), -(0.8 * np.log(0.4) + 0.2 * np.log(0.2))]
+    assert vote_entropy.entropies(votes) == pytest.approx(wanted, abs=1e-6)
+    view = view_of([[at] for at in range(10)], [0] * 5 + [1] * 5, [[0.1], [3.1], [4.4]])  # 5:0, 4:1 and 3:2
+    assert [pick.row - 10 for pick in pick_real(STRATEGIES["vote-entropy"].real, view, 3)] == [2, 1, 0]
+
+
+def test_the_nearest_classifier_takes_the_label_of_the_nearest_example():
+    classifier = Nearest.fit(np.array([[4], [0], [10], [9]], np.float32), np.array([7, 3, 3, 3]))
+    points = np.array([[1], [3], [6.4], [6.6], [4]], np.float32)
+    assert classifier.predict(points).tolist() == [3, 7, 7, 3, 7]
+    assert classifier.probabilities(points)[[0, 4]] == pytest.approx(np.array([[0.9, 0.1], [0, 1]]))  # 1/1 and 1/9
+
+
+@pytest.mark.parametrize("width", [2, 64])
+def test_search_looks_at_part_of_a_large_pool_and_finds_the_nearest_free_item(width):
+    rng = np.random.default_rng(0)
+    pool = rng.normal(size=(40, width))[rng.integers(40, size=40_000)] + rng.normal(size=(40_000, width)) / 2
+    view = view_of(pool[:2], [0, 0], pool[2:], centres=pool[:200])
+    view.free[::3] = False
+    for point in (view.vectors[:20] + view.vectors[20:40]) / 2:
+        assert 2000 <= len(view.clusters.around(point, view.free, 4000)) < 8000
+        exact = np.where(view.free, np.linalg.norm(view.vectors - point, axis=1), np.inf).argsort()[:10]
+        assert nearest_free(view, Point(point), 1)[0] in exact
 
 
 def test_the_query_is_the_nearest_item_of_the_compact_pool_which_is_made_anew_when_it_runs_out():

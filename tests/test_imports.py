@@ -69,8 +69,8 @@ def test_a_seed_keeps_its_labels_and_pools_the_rest(admin):
     rows = [("A", "YES "), ("B", "no"), ("C", ""), ("D", "maybe"), ("A", "no"), ("E", ""), ("E", "no")]
     run = project.load(as_csv(rows), use="seed")
     assert run["problems"] == [
-        {"row": 5, "reason": "The project has no label 'maybe'."},
-        {"row": 6, "reason": "The same text already has another label, which stands."},
+        {"row": 5, "reason": "The project has no label 'maybe'.", "file": None},
+        {"row": 6, "reason": "The same item already has another label, which stands.", "file": None},
     ]
     assert labels_by_text(project) == {"A": ("yes", "seed"), "B": ("no", "seed"), "E": ("no", "seed")}
     assert project.get("/status")["model"]["trained_on"] == 3

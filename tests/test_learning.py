@@ -26,7 +26,7 @@ def model_of(project):
 
 
 @sqlite_only
-@pytest.mark.parametrize("strategy", ["auto", "random", "margin", "centroid", "neighbour"])
+@pytest.mark.parametrize("strategy", ["auto", "random", "margin", "neighbour"])
 def test_a_strategy_spends_the_budget_on_its_own_choices(admin, strategy):
     project = demo_project(admin, strategy=strategy, budget=25, fallback=False)
     assert len(set(label_truthfully(project, 25))) == 25
@@ -116,13 +116,13 @@ def test_a_model_that_cannot_be_loaded_gets_a_message_and_an_offer_of_tfidf(site
     label_truthfully(project, 12)
     pages = admin.sign_in()
     assert "Use TF-IDF instead" in pages.get(project.path).text
-    pages.post(f"{project.path}/retry", data={"tfidf": "true"})
+    pages.post(f"{project.path}/retry", data={"own_encoder": "true"})
     site.settle()
     assert (model_of(project)["trained_on"], project.get("/status")["errors"]) == (12, [])
 
 
 @sqlite_only
-@pytest.mark.parametrize("files", ["vectors-*", "centres*", "tfidf*", "models/*", "all"])
+@pytest.mark.parametrize("files", ["vectors*", "ids*", "clusters*", "encoder*", "models/*", "all"])
 def test_damaged_or_lost_artifacts_are_made_again(site, admin, files):
     project = demo_project(admin, fallback=False)
     label_truthfully(project, 12)

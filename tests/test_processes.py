@@ -108,13 +108,14 @@ def test_up_adds_the_demo_once_and_takes_its_workers_with_it(tmp_path, stop):
         demo = Project(installation.person("admin", admin=True), 1)
         task = demo.await_task()
         ok(demo.answer(task, TRUTH[task["item"]["text"]]))
+        assert [Project(demo.person, number).await_task()["item"]["kind"] for number in (2, 3)] == ["image", "table"]
         workers = psutil.Process(up.pid).children()
         up.send_signal(stop)
         assert up.wait(30) == (-stop if stop == signal.SIGKILL else 0)
         wait_for(lambda: all(map(has_ended, workers)))
     assert str(installation.data_dir) in installation.log.read_text()
     with installation.serving("up", "--demo", port=installation.url.rpartition(":")[2]):
-        assert len(ok(demo.person.call("GET", "/projects"))["results"]) == 1
+        assert len(ok(demo.person.call("GET", "/projects"))["results"]) == 3
         assert (demo.get("/status")["items"], len(demo.export())) == (720, 1)
     assert "Traceback" not in installation.log.read_text()
 

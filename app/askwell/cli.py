@@ -24,8 +24,10 @@ from askwell.db import Database
 from askwell.demo import add_demo
 from askwell.errors import AskwellError, invalid_fields
 from askwell.exports import service as exports
-from askwell.formats.reading import Options, read_file
+from askwell.formats.reading import read_file
+from askwell.formats.records import Options
 from askwell.formats.terminal import print_preview, print_records
+from askwell.kinds import Kind, default_encoder
 from askwell.monitoring.tables import Lane
 from askwell.projects.service import find_project
 from askwell.settings import Settings
@@ -40,6 +42,8 @@ user_app = typer.Typer(help="Accounts and their tokens.", no_args_is_help=True)
 app.add_typer(user_app, name="user")
 
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
+LabelColumn = Annotated[str | None, typer.Option(help="A name, or a position from 1.")]
+LeaveOut = Annotated[list[str] | None, typer.Option(help="A column of a table that is not a feature.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
 
 
@@ -70,15 +74,17 @@ def _announce(settings: Settings, database: Database) -> None:
 def up(
     host: Host = "127.0.0.1",
     port: Port = 8000,
-    demo: Annotated[bool, typer.Option("--demo", help="Add a project that is ready to label.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Add projects that are ready to label.")] = False,
 ) -> None:
     """Migrate, then run the server and the workers until Ctrl-C."""
     settings = _settings()
     database = schema.migrate(settings)
     listener = processes.listen(settings, host, port)
     if demo:
+        from askwell_worker.bundled import bundled
+
         with database.session() as db:
-            add_demo(db, settings)
+            add_demo(db, settings, bundled)
     with processes.workers():
         _announce(settings, database)
         processes.serve(settings, database, listener)
@@ -151,13 +157,16 @@ def preview(
     text_column: Annotated[
         list[str] | None, typer.Option(help="A name, or a position from 1. Several are joined.")
     ] = None,
-    label_column: Annotated[str | None, typer.Option(help="A name, or a position from 1.")] = None,
+    label_column: LabelColumn = None,
+    kind: Kind = Kind.TEXT,
+    leave_out: LeaveOut = None,
     encoding: str | None = None,
     header: Annotated[bool | None, typer.Option(help="Whether a row names the columns.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every record, one a line.")] = False,
 ) -> None:
     """Show how a file will be read."""
-    reading = read_file(file, name=file.name, options=Options(tuple(text_column or ()), label_column, encoding, header))
+    options = Options(tuple(text_column or ()), label_column, encoding, header, kind, tuple(leave_out or ()))
+    reading = read_file(file, name=file.name, options=options)
     (print_records if as_json else print_preview)(reading)
 
 
@@ -168,23 +177,26 @@ def export(
     format: exports.Format = exports.Format.JSONL,
 ) -> None:
     """Write a project's labelled items, or its audit log."""
-    database = schema.open_database(_settings())
+    settings = _settings()
+    database = schema.open_database(settings)
     with database.session() as db:
-        project_id = find_project(db, project).id
+        pieces = exports.export(database, settings, project=find_project(db, project), format=format)
     with nullcontext(sys.stdout.buffer) if str(output) == "-" else output.open("wb") as file:
-        file.writelines(exports.export(database, project_id=project_id, format=format))
+        file.writelines(pieces)
 
 
 @app.command()
 def simulate(
-    file: Annotated[Path, typer.Argument(help="Texts with their true labels.")],
+    file: Annotated[Path, typer.Argument(help="Items with their true labels.")],
     strategy: Annotated[list[str], typer.Option(help="Repeat it to compare several. seed-only is the baseline.")],
     budget: Annotated[int, typer.Option(min=1, help="Answers, the seed included.")],
     seed_size: Annotated[int, typer.Option(min=0)],
     runs: Annotated[int, typer.Option(min=1)],
     test: Annotated[Path | None, typer.Option(help="By default, a quarter of FILE is held out.")] = None,
-    kind: Literal["text"] = "text",
-    classifier: Literal["linear", "finetuned"] = "linear",
+    kind: Kind = Kind.TEXT,
+    label_column: LabelColumn = None,
+    leave_out: LeaveOut = None,
+    classifier: Literal["linear", "nearest", "finetuned"] = "linear",
     encoder: str | None = None,
     labeller: Annotated[str | None, typer.Option(help="A text classifier to answer for generated sentences.")] = None,
     random_seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
@@ -200,7 +212,7 @@ def simulate(
     settings = _settings()
     protocol = Protocol.of(
         assignments or [],
-        encoder=encoder or settings.encoder,
+        encoder=encoder or default_encoder(kind, settings.encoder),
         generator=settings.generator,
         labeller=labeller,
         budget=budget,
@@ -213,6 +225,7 @@ def simulate(
         file,
         test,
         protocol,
+        options=Options(label_column=label_column, kind=kind, leave_out=tuple(leave_out or ())),
         strategies=strategy,
         runs=runs,
         classifier=classifier,

@@ -77,6 +77,8 @@ class Parameters(Input):
     calibrate: bool = True
     rounds: Annotated[int, Field(ge=1, le=100)] = 4
 
+    neighbourhood: Annotated[int, Field(ge=1, le=1000)] = 5
+
     walks: Annotated[int, Field(ge=1, le=100)] = 4
     bisections: Annotated[int, Field(ge=0, le=100)] = 5
     walk_step: Annotated[float, Field(gt=0, le=100)] = 0.5

@@ -13,6 +13,7 @@ from askwell.accounts import api as accounts_api
 from askwell.accounts import pages as accounts_pages
 from askwell.assets import asset_folder
 from askwell.db import Database
+from askwell.explanations import pages as explanations_pages
 from askwell.exports import api as exports_api
 from askwell.exports import pages as exports_pages
 from askwell.items import api as items_api
@@ -32,7 +33,16 @@ from askwell.web.failures import ErrorOut, handle_errors
 from askwell.web.guard import MAX_BODY_BYTES, Guard
 
 _APIS = (accounts_api, projects_api, items_api, labelling_api, monitoring_api, models_api, exports_api)
-_PAGES = (accounts_pages, projects_pages, items_pages, labelling_pages, monitoring_pages, models_pages, exports_pages)
+_PAGES = (
+    accounts_pages,
+    projects_pages,
+    items_pages,
+    labelling_pages,
+    monitoring_pages,
+    models_pages,
+    explanations_pages,
+    exports_pages,
+)
 
 
 def healthz(db: Db) -> dict[str, str]:

@@ -11,6 +11,7 @@ class Route:
     decoder: str
     ranked: bool = False  # write more sentences than needed, and ask about those the classifier is least sure of
     walks: bool = False  # each query waits for the answer before it in its walk, so only a few can be ready
+    steered: bool = True  # by the linear classifier, which a simulation otherwise need not fit
     trained: str | None = None  # the kind of generator that it trains, in whose latent space its selector works
 
 
@@ -26,6 +27,10 @@ def _latent(kind: str, selector: str = "latent_prior", walks: bool = False) -> R
     return Route(selector, "latent", walks=walks, trained=kind)
 
 
+def _compact(selector: str) -> Route:
+    return Route(selector, "compact", steered=False)
+
+
 _PROJECTED = Route("projected", "least_sure")
 _LM_BOUNDARY = Route("projected", "language_model", ranked=True)
 
@@ -33,10 +38,20 @@ STRATEGIES = {
     strategy.name: strategy
     for strategy in (
         Strategy("auto", "Real items near the decision boundary", real=_PROJECTED),
-        Strategy("random", "Real items at random", real=Route("random", "itself")),
+        Strategy("random", "Real items at random", real=Route("random", "itself", steered=False)),
         Strategy("margin", "Real items the model is least sure of", real=Route("margin", "itself")),
-        Strategy("centroid", "Real items between class centres", real=Route("centroid", "compact")),
-        Strategy("neighbour", "Real items between opposite neighbours", real=Route("neighbour", "compact")),
+        Strategy("centroid", "Real items between class centres", real=_compact("centroid")),
+        Strategy("neighbour", "Real items between opposite neighbours", real=_compact("neighbour")),
+        Strategy(
+            "neighbour-approx",
+            "Real items between opposite neighbours near the last answers",
+            real=_compact("neighbour_approx"),
+        ),
+        Strategy(
+            "vote-entropy",
+            "Real items whose five labelled neighbours disagree",
+            real=Route("vote_entropy", "itself", steered=False),
+        ),
         Strategy(
             "least-confidence", "Real items with the lowest top probability", real=Route("least_confidence", "itself")
         ),
@@ -60,5 +75,4 @@ STRATEGIES = {
 }
 
 FALLBACK = "fallback"  # recorded in place of a strategy when no query was ready
-TFIDF = "tfidf"  # the encoder that needs no download
 MAX_EMPTY_BATCHES = 8  # so many in a row with nothing new, and a generator is exhausted

@@ -10,11 +10,16 @@ from sqlalchemy.orm import Session, aliased
 
 from askwell.accounts.tables import User
 from askwell.db import Database, count
+from askwell.errors import Invalid
+from askwell.exports.images import path_in_zip, zipped
+from askwell.formats.columns import cell_of
 from askwell.formats.writers import write_csv, write_jsonl
-from askwell.items.service import project_imports
-from askwell.items.tables import Import, ImportState, Item, SourceRow, labelled_in
+from askwell.items.contents import feature_columns, imports_in
+from askwell.items.tables import ImportState, Item, SourceRow, StoredPicture, labelled_in
+from askwell.kinds import Kind
 from askwell.labelling.tables import Answer, Query, Task, TaskState
 from askwell.projects.tables import Label, Project
+from askwell.settings import Settings
 
 _BATCH = 1000
 _COLUMNS = ("item_id", "text", "label", "origin", "use", "strategy")
@@ -25,6 +30,7 @@ class Format(StrEnum):
     CSV = "csv"
     CSV_RAW = "csv-raw"
     AUDIT = "audit"
+    ZIP = "zip"
 
     @property
     def is_csv(self) -> bool:
@@ -39,23 +45,32 @@ def count_answers(db: Session, project_id: int) -> int:
     return count(db, Task, Task.project_id == project_id, Task.state == TaskState.ANSWERED)
 
 
-def _labelled_rows(db: Session, project_id: int) -> Iterator[dict[str, Any]]:
-    run = aliased(Import)
-    sources = select(SourceRow.cells).join(run).where(SourceRow.item_id == Item.id, run.state == ImportState.DONE)
-    first_source = sources.order_by(SourceRow.import_id, SourceRow.row).limit(1).correlate(Item).scalar_subquery()
+def _labelled_rows(db: Session, project: Project) -> Iterator[dict[str, Any]]:
+    files = {run.id: run.upload.name for run in imports_in(db, project.id, ImportState.DONE)}
+    features, other = feature_columns(db, project), aliased(SourceRow)
+    own = select(other.row).where(other.item_id == Item.id, other.import_id == Item.import_id)
+    first = own.order_by(other.row).limit(1).correlate(Item).scalar_subquery()
     rows = (
-        select(Item.id, Item.text, Label.name, Item.origin, Item.use, Query.strategy, first_source)
+        select(Item.id, Item.text, Label.name, Item.origin, Item.use, Query.strategy)
+        .add_columns(Item.import_id, SourceRow.row, SourceRow.cells, StoredPicture.suffix)
         .join(Label, Label.id == Item.label_id)
         .outerjoin(Query, Query.item_id == Item.id)
-        .where(labelled_in(project_id))
+        .outerjoin(SourceRow, (SourceRow.import_id == Item.import_id) & (SourceRow.row == first))
+        .outerjoin(StoredPicture, StoredPicture.item_id == Item.id)
+        .where(labelled_in(project.id))
         .order_by(Item.id)
     )
-    for *values, source in db.execute(rows, execution_options={"yield_per": _BATCH}):
-        yield dict(zip(_COLUMNS, values, strict=True)) | {"source": source or {}}
+    for *values, import_id, number, cells, suffix in db.execute(rows, execution_options={"yield_per": _BATCH}):
+        row = dict(zip(_COLUMNS, values, strict=True))
+        if project.kind == Kind.TABLE:
+            row |= {"text": None, "fields": {column: cell_of(cells, column) for column in features}}
+        if project.kind == Kind.IMAGE:
+            row |= {"text": None, "file_name": path_in_zip(row["item_id"], row["label"], suffix)}
+        yield row | {"source_file": files.get(import_id), "source_row": number, "source": cells or {}}
 
 
-def _audit_rows(db: Session, project_id: int) -> Iterator[dict[str, Any]]:
-    names = {label.id: label.name for label in db.get_one(Project, project_id).labels}
+def _audit_rows(db: Session, project: Project) -> Iterator[dict[str, Any]]:
+    names = {label.id: label.name for label in project.labels}
     rows = (
         select(Answer, Query, Item, User.username)
         .select_from(Answer)
@@ -63,7 +78,7 @@ def _audit_rows(db: Session, project_id: int) -> Iterator[dict[str, Any]]:
         .join(Query)
         .join(Item)
         .join(User, User.id == Task.user_id)
-        .where(Task.project_id == project_id)
+        .where(Task.project_id == project.id)
         .order_by(Answer.created_at, Answer.task_id)
     )
     for answer, query, item, username in db.execute(rows, execution_options={"yield_per": _BATCH}):
@@ -71,7 +86,7 @@ def _audit_rows(db: Session, project_id: int) -> Iterator[dict[str, Any]]:
             "item_id": item.id,
             "task_id": answer.task_id,
             "annotator": username,
-            "text": item.text,
+            "text": item.text or None,
             "label": names.get(answer.label_id or 0),
             "rejected": answer.label_id is None,
             "reason": answer.value.get("reason"),
@@ -87,17 +102,29 @@ def _audit_rows(db: Session, project_id: int) -> Iterator[dict[str, Any]]:
         }
 
 
-def _lines(db: Session, project_id: int, format: Format) -> Iterator[str]:
+def _lines(db: Session, project: Project, format: Format) -> Iterator[str]:
     if not format.is_csv:
-        return write_jsonl((_audit_rows if format == Format.AUDIT else _labelled_rows)(db, project_id))
-    done = db.scalars(project_imports(project_id).where(Import.state == ImportState.DONE))
-    own = list(dict.fromkeys(column for run in done for column in run.columns))
-    rows = ([*map(row.get, _COLUMNS), *map(row["source"].get, own)] for row in _labelled_rows(db, project_id))
-    return write_csv([*_COLUMNS, *(f"source.{column}" for column in own)], rows, for_spreadsheet=format == Format.CSV)
+        return write_jsonl((_audit_rows if format == Format.AUDIT else _labelled_rows)(db, project))
+    own = list(dict.fromkeys(column for run in imports_in(db, project.id, ImportState.DONE) for column in run.columns))
+    content = {Kind.TEXT: ["text"], Kind.TABLE: [], Kind.IMAGE: ["file_name"]}[project.kind]
+    ours = [_COLUMNS[0], *content, *_COLUMNS[2:], "source_file", "source_row"]
+    rows = ([*map(row.get, ours), *map(row["source"].get, own)] for row in _labelled_rows(db, project))
+    return write_csv([*ours, *(f"source.{column}" for column in own)], rows, for_spreadsheet=format == Format.CSV)
 
 
-def export(database: Database, *, project_id: int, format: Format) -> Iterator[bytes]:
+def _pieces(database: Database, settings: Settings, project_id: int, format: Format) -> Iterator[bytes]:
     with database.snapshot() as db:
-        lines = _lines(db, project_id, format)
+        project = db.get_one(Project, project_id)
+        if format == Format.ZIP:
+            yield from zipped(db, settings, _labelled_rows(db, project))
+            return
+        lines = _lines(db, project, format)
         while piece := "".join(islice(lines, _BATCH)):
             yield piece.encode()
+
+
+def export(database: Database, settings: Settings, *, project: Project, format: Format) -> Iterator[bytes]:
+    """Refuses at once, before anything is sent."""
+    if format == Format.ZIP and project.kind != Kind.IMAGE:
+        raise Invalid("wrong_kind", "Only an image project is exported as a zip. Use jsonl or csv.")
+    return _pieces(database, settings, project.id, format)

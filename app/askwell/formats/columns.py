@@ -20,13 +20,19 @@ def as_text(value: Any) -> str:
     return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
+def cell_of(cells: dict[str, Any], column: str) -> Any:
+    if column in cells:
+        return cells[column]
+    return next((value for key, value in cells.items() if fold(key) == fold(column)), None)
+
+
 def is_named(cell: str, names: Sequence[str]) -> bool:
     folded = fold(cell)
     return folded in names or folded.removesuffix("s") in names
 
 
 def is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?[\d.,:/ -]*\d[\d.,:/ %-]*", cell.strip()[:50]))
+    return bool(re.fullmatch(r"[-+]?[\d.,:/ -]*\d[\d.,:/ %-]*([eE][-+]?\d+)?", cell.strip()[:50]))
 
 
 def listed(names: Sequence[str]) -> str:
@@ -43,11 +49,11 @@ def find_column(columns: Sequence[str], wanted: str) -> str:
     raise Invalid("unknown_column", f"There is no column {wanted!r}. The columns are {listed(columns)}.")
 
 
-def _first_named(columns: Sequence[str], names: Sequence[str]) -> str | None:
+def first_named(columns: Sequence[str], names: Sequence[str]) -> str | None:
     return next((column for name in names for column in columns if is_named(column, [name])), None)
 
 
-def _filled(sample: Sequence[dict[str, Any]], column: str) -> list[str]:
+def filled(sample: Sequence[dict[str, Any]], column: str) -> list[str]:
     return [text for cells in sample if (text := as_text(cells.get(column)))]
 
 
@@ -57,7 +63,7 @@ def _repeats(values: Sequence[str]) -> bool:
 
 def text_candidates(columns: Sequence[str], sample: Sequence[dict[str, Any]]) -> list[str]:
     """One column if the choice is clear, otherwise all that could be meant."""
-    if plain := _first_named(columns, TEXT_NAMES[:1]):
+    if plain := first_named(columns, TEXT_NAMES[:1]):
         return [plain]
     length = {}
     for column in columns:
@@ -66,17 +72,17 @@ def text_candidates(columns: Sequence[str], sample: Sequence[dict[str, Any]]) ->
             length[column] = fmean(map(len, values))
     if named := [column for column in length if is_named(column, TEXT_NAMES)]:
         length = {column: length[column] for column in named}
-    elif varied := [column for column in length if not _repeats(_filled(sample, column))]:
+    elif varied := [column for column in length if not _repeats(filled(sample, column))]:
         length = {column: length[column] for column in varied}
     return [column for column in length if length[column] * 2 > max(length.values())]
 
 
 def label_candidates(columns: Sequence[str], sample: Sequence[dict[str, Any]]) -> list[str]:
     """Likewise, among the columns that are not the text."""
-    if named := _first_named(columns, LABEL_NAMES):
+    if named := first_named(columns, LABEL_NAMES):
         return [named]
-    filled = {column: values for column in columns if (values := _filled(sample, column))}
-    repeating = [column for column, values in filled.items() if _repeats(values) and len(set(values)) > 1]
-    if not repeating and len(filled) == 1 and len(sample) < 20:  # too few rows for labels to repeat much
-        return [column for column, values in filled.items() if len(set(values)) < len(values)]
+    held = {column: values for column in columns if (values := filled(sample, column))}
+    repeating = [column for column, values in held.items() if _repeats(values) and len(set(values)) > 1]
+    if not repeating and len(held) == 1 and len(sample) < 20:  # too few rows for labels to repeat much
+        return [column for column, values in held.items() if len(set(values)) < len(values)]
     return repeating

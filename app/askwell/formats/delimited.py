@@ -9,8 +9,9 @@ from functools import cached_property
 from itertools import islice
 from statistics import fmean
 
+from askwell.formats.cells import is_blank, number_in
 from askwell.formats.columns import LABEL_NAMES, TEXT_NAMES, is_named, is_number
-from askwell.formats.sheet import SAMPLE_ROWS, Problem, Row, Sheet, TextFile
+from askwell.formats.sheet import Problem, Row, Sheet, TextFile, sample_size
 from askwell.text import fold
 
 csv.field_size_limit(10_000_000)  # so that an over-long text is one reported row, not many broken ones
@@ -78,7 +79,8 @@ class _Dialect:
 
     @cached_property
     def sample(self) -> list[_Record]:
-        return list(islice(self.records(), SAMPLE_ROWS))
+        width = max((len(record.cells) for record in islice(self.records(), _TOP_ROWS)), default=1)
+        return list(islice(self.records(), sample_size(width)))
 
     @cached_property
     def width(self) -> int:
@@ -136,6 +138,25 @@ def _unnamed_header(dialect: _Dialect) -> _Record | None:
     return first if stands_out else None
 
 
+def _table_header(dialect: _Dialect) -> _Record | None:
+    """The first full row, if it has no number where the rows under it have little else, or numbers the columns."""
+    full = [record for record in dialect.sample[:200] if len(record.cells) == dialect.width]
+    first = next((record for record in full if len(record.filled) > dialect.width / 2), None)
+    if first is None:
+        return None
+    numbered = [cell for cell in first.filled if cell.isdecimal()]
+    if len(numbered) >= max(3, len(first.filled) - 1) and numbered == [*map(str, range(len(numbered)))]:  # pandas
+        return first
+    body = [record.cells for record in full if record.number > first.number]
+    above_numbers = [
+        name
+        for at, name in enumerate(first.cells)
+        if not is_blank(name) and sum(number_in(cells[at].strip()) is not None for cells in body) > len(body) / 2
+    ]
+    names = sum(number_in(name.strip()) is None for name in above_numbers)
+    return first if names > len(above_numbers) / 2 else _unnamed_header(dialect)
+
+
 def _choose_dialect(file: TextFile, suffix: str, names: Sequence[str]) -> _Dialect:
     dialects = [_Dialect(file, separator, quoted=True) for separator in _FORMATS]
     # Most tab-separated files quote nothing, and there a text may well start with a quote.
@@ -164,16 +185,20 @@ def _column_names(cells: Sequence[str]) -> list[str]:
     return list(names)
 
 
-def read_delimited(file: TextFile, *, suffix: str, named_columns: Sequence[str], header: bool | None) -> Sheet:
-    names = [*TEXT_NAMES, *LABEL_NAMES, *(fold(name) for name in named_columns if not is_number(name))]
+def read_delimited(
+    file: TextFile, *, suffix: str, named_columns: Sequence[str], header: bool | None, table: bool
+) -> Sheet:
+    """A `table` has no prose to mistake for columns, whatever its suffix, and may well hold "review" as a value."""
+    names = [*TEXT_NAMES * (not table), *LABEL_NAMES, *(fold(name) for name in named_columns if not is_number(name))]
+    suffix = ".csv" if table else suffix
     dialect = _choose_dialect(file, suffix, names)
     plain = dialect.separator == _NO_SEPARATOR
     head = None
     if header is not False and (header or not plain or suffix in (".csv", ".tsv")):
-        head = _named_header(dialect, names) or _unnamed_header(dialect)
+        head = (_table_header(dialect) if table else None) or _named_header(dialect, names) or _unnamed_header(dialect)
     if header and head is None:
         head = next((record for record in dialect.sample if len(record.cells) == dialect.width), None)
-    columns = _column_names(head.cells if head else ["text"] if plain else [""] * dialect.width)
+    columns = _column_names(head.cells if head else ["text"] if plain and not table else [""] * dialect.width)
 
     def rows() -> Iterator[Row | Problem]:
         for record in dialect.records():
@@ -187,5 +212,6 @@ def read_delimited(file: TextFile, *, suffix: str, named_columns: Sequence[str],
             else:
                 yield Row(record.number, dict(zip(columns, record.cells, strict=False)))
 
-    described = _FORMATS.get(dialect.separator, "one text a line")
-    return Sheet(described if plain else f"{described}, {'with' if head else 'no'} header", columns, rows)
+    described = "one a line" if table else "one text a line"
+    described = described if plain else f"{_FORMATS[dialect.separator]}, {'with' if head else 'no'} header"
+    return Sheet(described, columns, rows, file.encoding, file.line_count)

@@ -59,4 +59,4 @@ def read_json(file: TextFile, *, array: bool) -> Sheet:
     rows = _array if array else _lines
     sample = (row for row in islice(rows(file), SAMPLE_ROWS) if isinstance(row, Row))
     columns = list(dict.fromkeys(key for row in sample for key in row.cells))
-    return Sheet("JSON" if array else "JSON Lines", columns, lambda: rows(file))
+    return Sheet("JSON" if array else "JSON Lines", columns, lambda: rows(file), file.encoding, file.line_count)

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 
-from askwell.formats.reading import Reading, Record
+from askwell.formats.records import Reading, Record
 from askwell.formats.sheet import Problem
 from askwell.text import fold
 
@@ -20,14 +21,14 @@ class Preview:
 
 
 def preview(reading: Reading) -> Preview:
-    found = Preview()
+    whole = (record for record in reading.records() if isinstance(record, Record))
+    found = Preview(records=list(islice(whole, SHOWN)))
     spelling: dict[str, str] = {}
-    for record in reading.records():
+    for record in reading.records(glancing=True):
         if isinstance(record, Problem):
             found.problem_count += 1
             found.problems += [record][: SHOWN - len(found.problems)]
         else:
             found.record_count += 1
-            found.records += [record][: SHOWN - len(found.records)]
             found.labels.update(spelling.setdefault(fold(label), label) for label in record.labels)
     return found

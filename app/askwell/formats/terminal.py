@@ -1,15 +1,18 @@
 """A reading of a file, shown on a terminal."""
 
 import sys
+from base64 import b64encode
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from askwell.formats.columns import listed
+from askwell.formats.columns import as_text, listed
 from askwell.formats.preview import preview
-from askwell.formats.reading import Reading
+from askwell.formats.records import Reading, Record
 from askwell.formats.sheet import Problem
+from askwell.formats.tables import TableReading
+from askwell.formats.texts import TextReading
 from askwell.formats.writers import write_jsonl
 
 
@@ -18,20 +21,32 @@ def _inert(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
+def _shown(record: Record) -> str:
+    if record.picture:
+        return record.file or "An image"
+    return record.text or ", ".join(map(as_text, record.fields.values()))
+
+
 def print_records(reading: Reading) -> None:
     for record in reading.records():
         if isinstance(record, Problem):
-            print(f"Row {record.row}: {record.reason}", file=sys.stderr)
+            print(_inert(str(record)), file=sys.stderr)
         else:
             label = list(record.labels) if len(record.labels) > 1 else next(iter(record.labels), None)
-            sys.stdout.writelines(write_jsonl([{"text": record.text, "label": label}]))
+            item: dict[str, object] = {"fields": record.fields} if record.fields else {"text": record.text}
+            if record.picture:
+                item = {"image": b64encode(record.picture.content).decode()}
+            sys.stdout.writelines(write_jsonl([item | {"label": label}]))
 
 
 def print_preview(reading: Reading) -> None:
     found = preview(reading)
-    print(f"Format:  {reading.sheet.format}, in {reading.file.encoding}")
+    print(f"Format:  {reading.sheet.format}, in {reading.sheet.encoding}")
     print(f"Columns: {listed(reading.sheet.columns)}")
-    print(f"Text:    {listed(reading.text_columns)}")
+    if isinstance(reading, TextReading):
+        print(f"Text:    {listed(reading.text_columns)}")
+    if isinstance(reading, TableReading):
+        print(f"Fields:  {listed(reading.fields)}")
     if reading.label_column is None:
         could_be = listed(reading.label_candidates)
         print(f"Label:   none chosen; it could be {could_be}" if could_be else "Label:   none")
@@ -39,8 +54,8 @@ def print_preview(reading: Reading) -> None:
         print(f"Label:   {reading.label_column!r}, with {len(found.labels):,} values: {listed(sorted(found.labels))}")
     print(f"Rows:    {found.record_count:,} can be imported, {found.problem_count:,} cannot")
     for problem in found.problems:
-        print(f"         Row {problem.row}: {problem.reason}")
-    table = Table("Row", "Text", "Label")
+        print(f"         {_inert(str(problem))}")
+    table = Table("Row", "Item", "Label")
     for record in found.records:
-        table.add_row(str(record.row), Text(_inert(record.text[:200])), Text(_inert(", ".join(record.labels))))
+        table.add_row(str(record.row), Text(_inert(_shown(record)[:200])), Text(_inert(", ".join(record.labels))))
     Console().print(table)

@@ -1,14 +1,14 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import AliasPath, BaseModel, Field
 
-from askwell.formats.reading import Options
 from askwell.items import service
+from askwell.items.cards import IMAGE_REPLY, image_response
 from askwell.items.tables import Import, ImportState, Use
 from askwell.text import Note
 from askwell.web.access import AdminProject, Me, ResearchImport, ResearchProject
-from askwell.web.context import AppSettings, Db
+from askwell.web.context import AppSettings, Db, PathId
 from askwell.web.guard import MAX_UPLOAD_BYTES
 from askwell.web.paging import Page, Window, page_of
 
@@ -16,8 +16,9 @@ router = APIRouter(tags=["imports"])
 
 
 class ProblemOut(BaseModel):
-    row: int = Field(description="As a spreadsheet counts: from 1, with the header.")
+    row: int = Field(description="As a spreadsheet counts: from 1, with the header. In a zip, its position.")
     reason: str
+    file: str | None = Field(description="Its name, in a zip.")
 
 
 class ImportOut(BaseModel, from_attributes=True):
@@ -42,12 +43,13 @@ def create_import(
     file: UploadFile,
     use: Annotated[Use, Form()] = Use.POOL,
     text_column: Annotated[list[Note] | None, Form(description="A name, or a position from 1.")] = None,
-    label_column: Annotated[Note | None, Form()] = None,
+    label_column: Annotated[Note | None, Form(description=f"Likewise, or `{service.NO_COLUMN}`.")] = None,
+    leave_out: Annotated[list[Note] | None, Form(description="Columns of a table that are not features.")] = None,
     encoding: Annotated[Note | None, Form()] = None,
     header: Annotated[bool | None, Form(description="Whether a row names the columns.")] = None,
 ) -> ImportOut:
     upload = service.store_upload(db, settings, name=file.filename or "", content=file.file)
-    options = Options(tuple(filter(None, text_column or ())), label_column, encoding, header)
+    options = service.for_project(service.options_of(text_column, label_column, leave_out, encoding, header), project)
     draft = service.draft_import(settings, upload=upload, use=use, options=options, user_id=me.id)
     return ImportOut.model_validate(service.start_import(db, project_id=project.id, draft=draft))
 
@@ -55,6 +57,11 @@ def create_import(
 @router.get("/projects/{project_id}/imports")
 def list_imports(project: ResearchProject, window: Window, db: Db) -> Page[ImportOut]:
     return page_of(db, service.project_imports(project.id), Import.id, window, ImportOut.model_validate)
+
+
+@router.get("/projects/{project_id}/items/{item_id}/image", response_class=Response, responses=IMAGE_REPLY)
+def get_item_image(project: ResearchProject, item_id: PathId, db: Db) -> Response:
+    return image_response(db, project_id=project.id, item_id=item_id)
 
 
 @router.get("/imports/{import_id}")

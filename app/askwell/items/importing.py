@@ -4,8 +4,7 @@ A project's imports run one at a time, so every invisible row belongs to the run
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import asdict, dataclass, field
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
@@ -14,17 +13,23 @@ from askwell.budget.service import charge, locked
 from askwell.budget.tables import EntryKind
 from askwell.db import count, writing
 from askwell.errors import Conflict, Invalid
-from askwell.formats.reading import Options, Record
+from askwell.formats.records import Options, Record
 from askwell.formats.sheet import Problem
+from askwell.items.contents import feature_columns, imports_in
+from askwell.items.fit import left_out_with
 from askwell.items.service import read_upload
-from askwell.items.tables import Import, ImportState, Item, Origin, SourceRow, Use, text_digest
+from askwell.items.tables import Import, ImportState, Item, Origin, SourceRow, StoredPicture, Use, digest_of
+from askwell.kinds import Kind
 from askwell.labelling import queue, slots
+from askwell.models.tables import Space
 from askwell.monitoring import jobs
 from askwell.projects.tables import Project
 from askwell.settings import Settings
 from askwell.text import fold
 
 CHUNK_ROWS = 1000
+CHUNK_BYTES = 4 * 2**20  # about, so that wide rows and photographs make short transactions too
+_Usable = tuple[Record, bytes, int | None]  # with its digest and its label
 KEPT_PROBLEMS = 1000
 
 
@@ -42,51 +47,68 @@ class _Tally:
 
     def store(self, run: Import) -> None:
         run.added, run.duplicates, run.problem_count = self.added, self.duplicates, self.problem_count
-        run.problems = [{"row": p.row, "reason": p.reason} for p in sorted(self.problems, key=lambda p: p.row)]
+        run.problems = [*map(asdict, sorted(self.problems, key=lambda problem: problem.row))]
 
 
 def _label_id(record: Record, use: Use, label_ids: dict[str, int]) -> int | Problem | None:
     if use == Use.POOL or (use == Use.SEED and not record.labels):
         return None
     if len(record.labels) != 1:
-        return Problem(record.row, f"It has {len(record.labels) or 'no'} labels, and a {use} row needs exactly one.")
-    unknown = Problem(record.row, f"The project has no label {record.labels[0][:200]!r}.")
+        return record.problem(f"It has {len(record.labels) or 'no'} labels, and a {use} item needs exactly one.")
+    unknown = record.problem(f"The project has no label {record.labels[0][:200]!r}.")
     return label_ids.get(fold(record.labels[0]), unknown)
 
 
 def _usable(
     records: Iterable[Record | Problem], use: Use, label_ids: dict[str, int], tally: _Tally
-) -> Iterator[tuple[Record, bytes, int | None]]:
+) -> Iterator[_Usable]:
     for record in records:
         if isinstance(record, Problem):
             tally.report(record)
         elif isinstance(label_id := _label_id(record, use, label_ids), Problem):
             tally.report(label_id)
         else:
-            yield record, text_digest(record.text), label_id
+            yield record, digest_of(record.identity), label_id
 
 
-def _write_chunk(db: Session, run: Import, chunk: list[tuple[Record, bytes, int | None]], tally: _Tally) -> None:
+def _chunks(usable: Iterable[_Usable]) -> Iterator[list[_Usable]]:
+    chunk, size = [], 0
+    for one in usable:
+        chunk.append(one)
+        size += 40 * len(one[0].cells) + (len(one[0].picture.content) if one[0].picture else len(one[0].text))
+        if len(chunk) == CHUNK_ROWS or size > CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _write_chunk(db: Session, run: Import, chunk: list[_Usable], tally: _Tally) -> None:
     matching = select(Item.digest, Item.id, Item.use, Item.label_id).where(
         Item.project_id == run.project_id, Item.digest.in_([digest for _, digest, _ in chunk])
     )
     known = set(db.scalars(matching))
-    fresh = []
+    fresh, pictures = [], {}
     for record, digest, label_id in chunk:
         if digest not in known:
             known.add(digest)
             use = run.use if label_id else Use.POOL
             fresh.append({"text": record.text, "digest": digest, "use": use, "label_id": label_id})
+            if record.picture:
+                pictures[digest] = vars(record.picture)
     if fresh:
         of_import = {"project_id": run.project_id, "import_id": run.id, "origin": Origin.IMPORTED}
         db.connection().execute(insert(Item), [of_import | item for item in fresh])
     items = {item.digest: item for item in db.execute(matching)}
+    if pictures:
+        of_items = [picture | {"item_id": items[digest].id} for digest, picture in pictures.items()]
+        db.connection().execute(insert(StoredPicture), of_items)
     rows = []
     for record, digest, label_id in chunk:
         item = items[digest]
         overrules = run.use == Use.TEST and item.use != Use.TEST
         if label_id and item.label_id not in (None, label_id) and not overrules:
-            tally.report(Problem(record.row, "The same text already has another label, which stands."))
+            tally.report(record.problem("The same item already has another label, which stands."))
         rows.append(
             {"import_id": run.id, "row": record.row, "item_id": item.id, "cells": record.cells, "label_id": label_id}
         )
@@ -123,6 +145,13 @@ def _charge_seeds(db: Session, project: Project, run: Import, seeds: int) -> Non
         charge(db, project, EntryKind.SEED, amount=seeds, user_id=run.user_id, import_id=run.id)
 
 
+def _follow_columns(db: Session, project: Project, run: Import, before: list[str]) -> None:
+    """A later file can show that a column was the label all along."""
+    project.left_out = left_out_with(project, imports_in(db, project.id, ImportState.DONE)[0], run)
+    if before and feature_columns(db, project) != before:
+        db.add(Space(project_id=project.id, encoder=project.encoder))
+
+
 def _publish(db: Session, run: Import, tally: _Tally) -> None:
     with locked(db, run.project_id) as project:
         slots.expire_leases(db, project)
@@ -132,7 +161,10 @@ def _publish(db: Session, run: Import, tally: _Tally) -> None:
             if run.use == Use.SEED and project.charge_seed:
                 _charge_seeds(db, project, run, labelled)
         tally.store(run)
+        features = feature_columns(db, project)
         run.state, run.progress = ImportState.DONE, 1.0
+        if project.kind == Kind.TABLE:
+            _follow_columns(db, project, run, features)
         project.item_count += tally.added
         jobs.start_afresh(db, project)
 
@@ -160,17 +192,14 @@ def run_import(db: Session, settings: Settings, *, import_id: int) -> None:
     db.commit()  # no transaction stays open while the file is read
     reading = read_upload(settings, upload, options)
     tally = _Tally()
-    usable = _usable(reading.records(), use, label_ids, tally)
-    while chunk := list(islice(usable, CHUNK_ROWS)):
+    for chunk in _chunks(_usable(reading.records(), use, label_ids, tally)):
         with locked(db, run.project_id):  # the generator adds items too, and no text may be there twice
             _write_chunk(db, run, chunk, tally)
-            run.progress = min(0.99, chunk[-1][0].row / reading.file.line_count)
+            run.progress = min(0.99, chunk[-1][0].row / reading.sheet.length)
     if not tally.added + tally.duplicates:
         with writing(db):
             tally.store(run)
-        raise Invalid(
-            "no_usable_rows", f"No row could be imported. Row {tally.problems[0].row}: {tally.problems[0].reason}"
-        )
+        raise Invalid("no_usable_rows", f"Nothing could be imported. {tally.problems[0]}")
     _publish(db, run, tally)
 
 

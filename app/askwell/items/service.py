@@ -10,14 +10,34 @@ from typing import BinaryIO
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session, joinedload
 
+from askwell.budget.service import locked
 from askwell.db import exists, now, writing
 from askwell.errors import Invalid
-from askwell.formats.reading import Options, Reading, read_file
+from askwell.formats.reading import read_file
+from askwell.formats.records import Options, Reading
+from askwell.formats.tables import TableReading
+from askwell.items.fit import require_columns
 from askwell.items.tables import Import, ImportState, Item, Upload, Use
+from askwell.kinds import Kind
 from askwell.monitoring import jobs
 from askwell.monitoring.tables import JobKind
+from askwell.projects.tables import Project
 from askwell.settings import Settings
 from askwell.text import printable
+
+NO_COLUMN = "(no column)"  # an empty form field would mean "work it out"
+
+
+def options_of(
+    text_columns: list[str] | None,
+    label_column: str | None,
+    leave_out: list[str] | None,
+    encoding: str | None,
+    header: bool | None,
+) -> Options:
+    """From a form's fields."""
+    texts, left_out = (tuple(filter(None, columns or ())) for columns in (text_columns, leave_out))
+    return Options(texts, "" if label_column == NO_COLUMN else label_column, encoding, header, leave_out=left_out)
 
 
 def store_upload(db: Session, settings: Settings, *, name: str, content: BinaryIO) -> Upload:
@@ -46,18 +66,26 @@ def read_upload(settings: Settings, upload: Upload, options: Options) -> Reading
     return read_file(settings.uploads_dir / upload.stored_as, name=upload.name, options=options)
 
 
+def for_project(options: Options, project: Project) -> Options:
+    return replace(options, kind=project.kind, labels=tuple(label.name for label in project.labels))
+
+
 def draft_import(settings: Settings, *, upload: Upload, use: Use, options: Options, user_id: int | None) -> Import:
     """Refuses at once a file that cannot be imported. It reads the file, so no write may be open."""
     reading = read_upload(settings, upload, options)
-    reading.require_text()
+    reading.require_content()
     if use != Use.POOL:
         reading.require_labels()
-    options = replace(options, encoding=reading.file.encoding)
+    options = replace(options, encoding=reading.sheet.encoding)
+    if isinstance(reading, TableReading):
+        options = replace(options, label_column=reading.label_column or "", leave_out=tuple(reading.left_out))
     return Import(upload_id=upload.id, user_id=user_id, use=use, options=asdict(options), columns=reading.sheet.columns)
 
 
 def start_import(db: Session, *, project_id: int, draft: Import) -> Import:
-    with writing(db):
+    with locked(db, project_id) as project:
+        if project.kind == Kind.TABLE:
+            require_columns(db, project, draft)
         draft.project_id = project_id
         db.add(draft)
         db.flush()

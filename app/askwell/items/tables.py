@@ -45,18 +45,23 @@ class Import(Base):
     upload_id: Mapped[int] = mapped_column(ForeignKey("uploads.id"))
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     use: Mapped[Use]
-    options: Mapped[dict[str, Any]]  # formats.reading.Options
+    options: Mapped[dict[str, Any]]  # formats.records.Options
     columns: Mapped[list[Any]]
     state: Mapped[ImportState] = mapped_column(default=ImportState.RUNNING)
     progress: Mapped[float] = mapped_column(default=0.0)
     added: Mapped[Counter]
     duplicates: Mapped[Counter]
     problem_count: Mapped[Counter]
-    problems: Mapped[list[Any]] = mapped_column(default=list)  # the first ones, as {"row", "reason"}
+    problems: Mapped[list[Any]] = mapped_column(default=list, deferred=True)  # the first ones
     error: Mapped[str | None]
     created_at: Mapped[Created]
 
     upload: Mapped[Upload] = relationship()
+
+    @property
+    def label_column(self) -> str | None:
+        """Of a table."""
+        return self.options["label_column"] or None
 
 
 class Item(Base):
@@ -75,7 +80,7 @@ class Item(Base):
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
     origin: Mapped[Origin]
     use: Mapped[Use]
-    text: Mapped[str]
+    text: Mapped[str]  # empty for a table row, which is its source row's cells, and for an image
     digest: Mapped[bytes]
     # One random order serves embedding and fallback, so the first items asked are the first ones embedded.
     shuffle: Mapped[int] = mapped_column(default=lambda: random.getrandbits(62))
@@ -93,8 +98,24 @@ def labelled_in(project_id: int) -> ColumnElement[bool]:
     return (Item.project_id == project_id) & Item.label_id.is_not(None) & (Item.use != Use.TEST) & published()
 
 
+def digest_of(identity: bytes) -> bytes:
+    return hashlib.blake2b(identity, digest_size=16).digest()
+
+
 def text_digest(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=16).digest()
+    return digest_of(text.encode())
+
+
+class StoredPicture(Base):
+    """A formats.pictures.Picture. In the database, so that it comes and goes with its item."""
+
+    __tablename__ = "pictures"
+
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id", ondelete="CASCADE"), primary_key=True)
+    media_type: Mapped[str]
+    side: Mapped[int]
+    suffix: Mapped[str]
+    content: Mapped[bytes]  # last, so that SQLite need not read it to reach the others
 
 
 class SourceRow(Base):

@@ -1,32 +1,48 @@
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
+from sqlalchemy.orm import Session
 
+from askwell.items.cards import IMAGE_REPLY, image_response
+from askwell.items.contents import contents_of
+from askwell.kinds import Kind
 from askwell.labelling.answers import AnswerIn, record_answer
 from askwell.labelling.reasons import NoTask
+from askwell.labelling.tables import Task
 from askwell.labelling.tasks import next_task, skip_task
 from askwell.projects.schemas import LabelOut
-from askwell.projects.tables import Label
+from askwell.projects.tables import Label, Project
 from askwell.web.access import Me, MemberProject, OwnTask
-from askwell.web.context import Db
+from askwell.web.context import API_PREFIX, Db
+from askwell.web.rendering import link_base
 
 router = APIRouter(tags=["labelling"])
 
 
-class ItemOut(BaseModel):
+class TextOut(BaseModel):
     """Nothing here tells a generated sentence from a real one."""
 
-    kind: str
+    kind: Literal["text"] = "text"
     text: str
+
+
+class RowOut(BaseModel):
+    kind: Literal["table"] = "table"
+    fields: dict[str, Any] = Field(description="The cells as the file has them, without the label and those left out.")
+
+
+class ImageOut(BaseModel):
+    kind: Literal["image"] = "image"
+    image_url: str = Field(description="Needs the same token.")
 
 
 class TaskOut(BaseModel):
     id: int
     expires_at: datetime
     labels: list[LabelOut]
-    item: ItemOut
+    item: TextOut | RowOut | ImageOut
 
 
 class NextOut(BaseModel):
@@ -50,15 +66,28 @@ class SkipOut(BaseModel):
     skipped: Literal[True] = True
 
 
+def _item_of(request: Request, db: Session, project: Project, task: Task) -> TextOut | RowOut | ImageOut:
+    if project.kind == Kind.IMAGE:
+        return ImageOut(image_url=f"{link_base(request)}{API_PREFIX}/tasks/{task.id}/image")
+    (content,) = contents_of(db, project, [task.query.item_id])
+    return RowOut(fields=content) if isinstance(content, dict) else TextOut(text=str(content))
+
+
 @router.post("/projects/{project_id}/tasks/next")
-def get_next_task(project: MemberProject, me: Me, db: Db) -> NextOut:
+def get_next_task(request: Request, project: MemberProject, me: Me, db: Db) -> NextOut:
     """Leases a task, which reserves a unit of the budget. The same task until it is answered, skipped or expired."""
     task = next_task(db, project_id=project.id, user_id=me.id)
     if isinstance(task, NoTask):
         return NextOut(state=task.state, reason=task.reason, detail=task.detail)
-    item = ItemOut(kind=project.kind, text=task.query.item.text)
+    item = _item_of(request, db, project, task)
     labels = [LabelOut.model_validate(label) for label in project.labels]
     return NextOut(state="ready", task=TaskOut(id=task.id, expires_at=task.expires_at, labels=labels, item=item))
+
+
+@router.get("/tasks/{task_id}/image", response_class=Response, responses=IMAGE_REPLY)
+def get_task_image(task: OwnTask, db: Db) -> Response:
+    """By task, so that an annotator can fetch no image but those that were put to them."""
+    return image_response(db, project_id=task.project_id, item_id=task.query.item_id)
 
 
 @router.put("/tasks/{task_id}/answer")

@@ -7,7 +7,8 @@ from sqlalchemy.orm import Session
 from askwell.budget.service import locked
 from askwell.db import MAX_ID
 from askwell.errors import Conflict, Invalid, NotFound
-from askwell.labelling import history
+from askwell.items.cards import cards_of
+from askwell.labelling import api, history
 from askwell.labelling.answers import AnswerIn, record_answer
 from askwell.labelling.reasons import NoTask
 from askwell.labelling.slots import current_budget
@@ -20,6 +21,7 @@ from askwell.web.context import Db
 from askwell.web.rendering import render
 
 router = APIRouter()
+router.add_api_route("/tasks/{task_id}/image", api.get_task_image)
 OptionalId = Annotated[int | None, Query(ge=1, le=MAX_ID)]
 HISTORY_PAGE = 50
 
@@ -36,6 +38,7 @@ def _panel(request: Request, db: Session, project_id: int, shown: Task | NoTask,
         project=project,
         budget=current_budget(db, project),
         task=task,
+        card=cards_of(db, project, [task.query.item])[task.query.item_id] if task else None,
         no_task=None if task else shown,
         past=past,
         previous=previous[0] if previous else None,
@@ -90,6 +93,12 @@ def skip(request: Request, task: OwnTask, db: Db) -> Response:
 def history_page(request: Request, project: MemberProject, me: Me, db: Db, before: OptionalId = None) -> Response:
     last_seen = task_owner(before, me, db) if before else None
     tasks = history.past_tasks(db, project=project, user_id=me.id, before=last_seen, limit=HISTORY_PAGE + 1)
+    cards = cards_of(db, project, [task.query.item for task in tasks])
     return render(
-        request, "labelling/history.html", project=project, tasks=tasks[:HISTORY_PAGE], more=len(tasks) > HISTORY_PAGE
+        request,
+        "labelling/history.html",
+        project=project,
+        cards=cards,
+        tasks=tasks[:HISTORY_PAGE],
+        more=len(tasks) > HISTORY_PAGE,
     )

@@ -48,6 +48,7 @@ class Query(Base):
     walk: Mapped[str | None]
     point: Mapped[bytes | None] = mapped_column(deferred=True)  # little-endian float32
     basis: Mapped[list[Any]] = mapped_column(default=list)  # ids of the items behind the point or in the prompt
+    between: Mapped[list[Any]] = mapped_column(default=list)  # ids of the labels whose centroids the point is between
 
     item: Mapped[Item] = relationship()
 

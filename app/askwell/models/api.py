@@ -1,14 +1,15 @@
 from collections.abc import AsyncIterator
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Depends
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
 from askwell.models import service, trainings
+from askwell.models.inputs import PredictItem
 from askwell.models.tables import ModelVersion, Training, TrainingState
-from askwell.text import Input, Text
+from askwell.text import Input
 from askwell.web.access import AdminProject, AdminTraining, ResearchProject
 from askwell.web.context import Db
 from askwell.web.paging import Page, Window, page_of
@@ -44,10 +45,6 @@ class TrainingOut(BaseModel, from_attributes=True):
     samples: list[str]
     warnings: list[str]
     created_at: datetime
-
-
-class PredictItem(Input):
-    text: Annotated[Text, Field(min_length=1)]
 
 
 class PredictIn(Input):
@@ -99,5 +96,4 @@ WORKER_TURN = [Depends(_turn, scope="function", max_concurrency=4)]
 @router.post("/projects/{project_id}/predict", dependencies=WORKER_TURN)
 def predict(project: ResearchProject, given: PredictIn, db: Db) -> PredictOut:
     """The worker computes it: 409 with no model yet, 503 with no worker."""
-    texts = [item.text for item in given.items]
-    return PredictOut.model_validate(service.predict(db, project_id=project.id, texts=texts))
+    return PredictOut.model_validate(service.predict(db, project=project, items=given.items))

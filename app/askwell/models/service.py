@@ -1,6 +1,7 @@
 """The spaces and model versions in use, and predictions, which the worker computes."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, delete, select
@@ -8,7 +9,8 @@ from sqlalchemy.orm import Session
 
 from askwell.db import writing
 from askwell.errors import Conflict, Unavailable
-from askwell.models.tables import FINETUNED, LINEAR, ModelVersion, Space, Training, TrainingState
+from askwell.models.inputs import PredictItem, for_worker
+from askwell.models.tables import FINETUNED, LINEAR, NEAREST, ModelVersion, Space, Training, TrainingState
 from askwell.monitoring import jobs
 from askwell.monitoring.tables import Job, JobKind, JobState, Lane
 from askwell.projects.tables import Project
@@ -25,9 +27,15 @@ def _newest(db: Session, project_id: int, *conditions: ColumnElement[bool]) -> M
     return db.scalar(versions.order_by(ModelVersion.version.desc()).limit(1))
 
 
-def current_model(db: Session, project_id: int) -> ModelVersion | None:
-    """The fast classifier, which steers selection."""
-    return _newest(db, project_id, ModelVersion.kind == LINEAR)
+def current_model(db: Session, project_id: int, kind: str = LINEAR) -> ModelVersion | None:
+    """By default the fast classifier, which steers selection."""
+    return _newest(db, project_id, ModelVersion.kind == kind)
+
+
+def refitted_model(db: Session, project: Project) -> ModelVersion | None:
+    """The one that follows every answer and is the project's choice."""
+    nearest = current_model(db, project.id, NEAREST) if project.classifier == NEAREST else None
+    return nearest or current_model(db, project.id)
 
 
 def finetuned_model(db: Session, project_id: int) -> ModelVersion | None:
@@ -37,7 +45,7 @@ def finetuned_model(db: Session, project_id: int) -> ModelVersion | None:
 
 def serving_model(db: Session, project: Project) -> ModelVersion | None:
     finetuned = finetuned_model(db, project.id) if project.classifier == FINETUNED else None
-    return finetuned or current_model(db, project.id)
+    return finetuned or refitted_model(db, project)
 
 
 def add_model(db: Session, model: ModelVersion) -> None:
@@ -77,7 +85,8 @@ def ask_worker(db: Session, *, project_id: int, kind: JobKind, params: dict[str,
             db.execute(delete(Job).where(Job.id == job_id))
 
 
-def predict(db: Session, *, project_id: int, texts: list[str]) -> dict[str, Any]:
-    if current_model(db, project_id) is None:
+def predict(db: Session, *, project: Project, items: Sequence[PredictItem]) -> dict[str, Any]:
+    given = for_worker(db, project, items)
+    if current_model(db, project.id) is None:
         raise Conflict("no_model", "There is no model yet. One is trained once two labels each have an example.")
-    return ask_worker(db, project_id=project_id, kind=JobKind.PREDICT, params={"texts": texts})
+    return ask_worker(db, project_id=project.id, kind=JobKind.PREDICT, params={"items": given})

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
 
-LINEAR, FINETUNED = "linear", "finetuned"
+LINEAR, NEAREST, FINETUNED = "linear", "nearest", "finetuned"
 
 
 class Space(Base):
@@ -20,6 +20,7 @@ class Space(Base):
     encoder: Mapped[str]
     embedded: Mapped[Counter]  # imported items
     fitted_on: Mapped[int | None]  # how many pool and seed items there were when its encoder was learnt
+    profile: Mapped[list[Any] | None] = mapped_column(deferred=True)  # a table's formats.profile.Column, each
     created_at: Mapped[Created]
 
 

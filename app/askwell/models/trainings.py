@@ -12,6 +12,7 @@ from askwell.db import count
 from askwell.errors import Conflict
 from askwell.items.service import has_corpus
 from askwell.items.tables import Import, ImportState, Item, Origin, labelled_in
+from askwell.kinds import Kind
 from askwell.labelling import slots
 from askwell.labelling.tables import Task, TaskState
 from askwell.models.service import current_model, current_space
@@ -104,6 +105,11 @@ def start_due(db: Session, project: Project, *, labels_settled: bool) -> None:
 def train_now(db: Session, *, project_id: int, generator: bool) -> Training:
     """Gives the training that is already running, if there is one."""
     with locked(db, project_id) as project:
+        if project.kind != Kind.TEXT:
+            raise Conflict(
+                "nothing_to_train",
+                f"Only text is trained on. In {project.kind} projects, every answer refits the model.",
+            )
         training = next((t for t in running(db, project) if (t.kind != FINETUNED) == generator), None)
         training = training or (_due_generator if generator else _due_finetuning)(db, project)
         if training is None and generator:

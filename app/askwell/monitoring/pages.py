@@ -3,15 +3,15 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from askwell.items.service import project_imports
+from askwell.kinds import OWN_ENCODERS
 from askwell.labelling.queue import count_ready
 from askwell.labelling.slots import current_budget
 from askwell.models import trainings
-from askwell.models.service import current_model, current_space, finetuned_model
+from askwell.models.service import current_space, finetuned_model, refitted_model
 from askwell.monitoring import jobs, overview
 from askwell.projects.schemas import ProjectPatch
 from askwell.projects.service import change_project
 from askwell.projects.tables import Role
-from askwell.strategies import TFIDF
 from askwell.web.access import AdminProject, Me, MemberProject
 from askwell.web.context import Db
 from askwell.web.rendering import redirect, render
@@ -33,7 +33,7 @@ def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
         origins=overview.by_origin(db, project),
         imports=db.scalars(project_imports(project.id)).all(),
         space=current_space(db, project.id),
-        model=current_model(db, project.id),
+        model=refitted_model(db, project),
         finetuned=finetuned_model(db, project.id),
         trainings=trainings.running(db, project),
         ready=count_ready(db, project),
@@ -44,6 +44,13 @@ def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
 
 
 @router.post("/projects/{project_id}/retry")
-def retry(request: Request, project: AdminProject, me: Me, db: Db, tfidf: Annotated[bool, Form()] = False) -> Response:
-    change_project(db, project_id=project.id, patch=ProjectPatch(encoder=TFIDF if tfidf else None), user_id=me.id)
+def retry(
+    request: Request, project: AdminProject, me: Me, db: Db, own_encoder: Annotated[bool, Form()] = False
+) -> Response:
+    change_project(
+        db,
+        project_id=project.id,
+        patch=ProjectPatch(encoder=OWN_ENCODERS[project.kind] if own_encoder else None),
+        user_id=me.id,
+    )
     return redirect(request, f"/projects/{project.id}")

@@ -22,6 +22,7 @@ class JobKind(StrEnum):
     IMPORT = "import"
     PREDICT = "predict"
     INSPECT = "inspect"
+    EXPLAIN = "explain"
 
 
 LANES = {
@@ -30,6 +31,7 @@ LANES = {
     JobKind.GENERATE: Lane.SLOW,
     JobKind.TRAIN: Lane.SLOW,
     JobKind.INSPECT: Lane.REQUEST,
+    JobKind.EXPLAIN: Lane.REQUEST,
     JobKind.IMPORT: Lane.REQUEST,
     JobKind.PREDICT: Lane.REQUEST,
 }

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from starlette.datastructures import FormData
 
 from askwell.errors import Invalid
+from askwell.kinds import Kind
 from askwell.parameters import Parameters, parse_assignments
 from askwell.projects.schemas import ProjectPatch
 from askwell.projects.tables import Project
@@ -22,8 +23,8 @@ def as_shown(project: Project) -> str:
     ).model_dump_json()
 
 
-def edits_in(form: FormData) -> ProjectPatch:
-    sent = validated(ProjectPatch, settings_in(form)).model_dump(exclude_unset=True)
+def edits_in(form: FormData, kind: Kind) -> ProjectPatch:
+    sent = validated(ProjectPatch, settings_in(form, kind)).model_dump(exclude_unset=True)
     try:
         shown = ProjectPatch.model_validate_json(str(form.get("shown", "{}"))).model_dump(exclude_unset=True)
     except ValidationError:
@@ -31,7 +32,7 @@ def edits_in(form: FormData) -> ProjectPatch:
     return ProjectPatch(**{name: value for name, value in sent.items() if name not in shown or shown[name] != value})
 
 
-def settings_in(form: FormData) -> dict[str, Any]:
+def settings_in(form: FormData, kind: Kind) -> dict[str, Any]:
     values: dict[str, Any] = {name: form[name] for name in ProjectPatch.model_fields if form.get(name)}
     values |= {name: name in form for name in _CHECKBOXES}
     values["guidelines"] = form.get("guidelines", "")
@@ -40,4 +41,9 @@ def settings_in(form: FormData) -> dict[str, Any]:
     values["strategy"] = form.get("strategy") or form.get("ask_about")
     typed = parse_assignments(str(form.get("parameters", "")).splitlines())
     values["parameters"] = validated(Parameters, {"preset": form.get("preset") or "paper"} | typed).model_dump()
+    if kind != Kind.TEXT:  # the form has hidden what only text needs, but still sends it
+        values |= {"strategy": form.get("strategy") or "auto", "generated_only": False}
+        values["encoder"] = form.get("image_encoder") if kind == Kind.IMAGE else None
+    if kind == Kind.TABLE:
+        values["left_out"] = form.getlist("left_out")
     return values

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
@@ -10,7 +11,10 @@ from askwell.db import writing
 from askwell.errors import Invalid
 from askwell.formats.preview import preview
 from askwell.items import service as items
+from askwell.items.contents import features_of, imports_in
 from askwell.items.pages import FileChoice
+from askwell.items.tables import ImportState
+from askwell.kinds import Kind
 from askwell.labelling.slots import current_budget
 from askwell.projects import service
 from askwell.projects.forms import as_shown, edits_in, settings_in
@@ -52,14 +56,15 @@ def create_project(
     request: Request, me: Admin, file: FileChoice, form: WholeForm, db: Db, settings: AppSettings
 ) -> Response:
     upload = items.get_upload(db, file.upload_id)
-    draft = items.draft_import(settings, upload=upload, use=file.use, options=file.options, user_id=me.id)
-    labels = parse_labels(str(form.get("labels", "")))
+    labels, kind = parse_labels(str(form.get("labels", ""))), file.options.kind
+    options = replace(file.options, labels=tuple(label["name"] for label in labels))
+    draft = items.draft_import(settings, upload=upload, use=file.use, options=options, user_id=me.id)
     if not labels:
-        found = preview(items.read_upload(settings, upload, file.options)).labels
+        found = preview(items.read_upload(settings, upload, options)).labels
         labels = [{"name": name} for name in sorted(found, key=str.lower)]
     if not labels:
-        raise Invalid("no_labels", "The file has no label column, so write the labels here: at least two.")
-    given = validated(ProjectIn, settings_in(form) | {"labels": labels})
+        raise Invalid("no_labels", "The file has no labels, so write them here: at least two.")
+    given = validated(ProjectIn, settings_in(form, kind) | {"labels": labels, "kind": kind})
     with writing(db):
         project = service.create_project(db, given=given, settings=settings, user_id=me.id)
         items.start_import(db, project_id=project.id, draft=draft)
@@ -67,13 +72,21 @@ def create_project(
 
 
 @router.get("/projects/{project_id}/settings")
-def settings_page(request: Request, project: AdminProject) -> Response:
-    return render(request, "projects/settings.html", project=project, values=project, shown=as_shown(project))
+def settings_page(request: Request, project: AdminProject, db: Db) -> Response:
+    columns = features_of(imports_in(db, project.id, ImportState.DONE), ()) if project.kind == Kind.TABLE else []
+    return render(
+        request,
+        "projects/settings.html",
+        project=project,
+        values=project,
+        shown=as_shown(project),
+        columns=list(dict.fromkeys([*columns, *project.left_out])),
+    )
 
 
 @router.post("/projects/{project_id}/settings")
 def save_settings(request: Request, project: AdminProject, me: Me, form: WholeForm, db: Db) -> Response:
-    service.change_project(db, project_id=project.id, patch=edits_in(form), user_id=me.id)
+    service.change_project(db, project_id=project.id, patch=edits_in(form, project.kind), user_id=me.id)
     return redirect(request, f"/projects/{project.id}/settings?saved")
 
 

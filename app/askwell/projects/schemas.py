@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AliasPath, BaseModel, Field
 
+from askwell.kinds import Kind
 from askwell.parameters import Parameters
 from askwell.projects.tables import Role
 from askwell.strategies import STRATEGIES
@@ -34,7 +35,10 @@ def _distinct_labels(labels: list[LabelIn]) -> list[LabelIn]:
     return labels
 
 
-Classifier = Literal["linear", "finetuned"]
+Classifier = Literal["linear", "nearest", "finetuned"]
+LeftOut = Annotated[
+    list[Note], Field(max_length=5000, description="Columns of a table that are not shown or learnt from.")
+]
 Total = Annotated[int, Field(ge=0, le=10**9, description="How many answers may be charged.")]
 StrategyName = Annotated[str, AfterValidator(_known_strategy), Field(json_schema_extra={"enum": [*STRATEGIES]})]
 Fallback = Annotated[
@@ -49,12 +53,13 @@ class ProjectIn(Input):
     name: Name
     labels: Annotated[list[LabelIn], AfterValidator(_distinct_labels)]
     budget: Total
-    kind: Literal["text"] = "text"
+    kind: Kind = Kind.TEXT
     guidelines: Text = ""
     strategy: Annotated[StrategyName | None, Field(description="`auto`, or `lm-boundary` if generated only.")] = None
     encoder: ModelName | None = None
     generator: ModelName | None = None
     classifier: Classifier = "linear"
+    left_out: LeftOut = Field(default_factory=list)
     generated_share: Share = 0.5
     generated_only: bool = False
     fallback: Fallback = None
@@ -74,6 +79,7 @@ class ProjectPatch(Input):
     encoder: ModelName | None = None
     generator: ModelName | None = None
     classifier: Classifier | None = None
+    left_out: LeftOut | None = None
     generated_share: Share | None = None
     generated_only: bool | None = None
     fallback: Fallback = None
@@ -92,7 +98,7 @@ class LabelOut(BaseModel, from_attributes=True):
 class ProjectOut(BaseModel, from_attributes=True):
     id: int
     name: str
-    kind: str
+    kind: Kind
     labels: list[LabelOut]
     budget: int = Field(validation_alias="total")
     guidelines: str
@@ -100,6 +106,7 @@ class ProjectOut(BaseModel, from_attributes=True):
     encoder: str
     generator: str
     classifier: str
+    left_out: list[str]
     generated_share: float
     generated_only: bool
     fallback: bool = Field(validation_alias="falls_back")

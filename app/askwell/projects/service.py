@@ -10,7 +10,9 @@ from askwell.budget.service import locked, set_total
 from askwell.db import writing
 from askwell.errors import Invalid, NotFound
 from askwell.formats.columns import listed
+from askwell.items.fit import resolve_left_out
 from askwell.items.tables import Item, Origin
+from askwell.kinds import Kind, default_encoder, require_fit
 from askwell.labelling import queue, slots
 from askwell.labelling.tables import Query, Task
 from askwell.models.tables import Space
@@ -21,7 +23,10 @@ from askwell.settings import Settings
 from askwell.text import fold
 
 
-def _check_generated_only(project: Project) -> None:
+def _check_settings(project: Project) -> None:
+    if project.generated_only and project.kind != Kind.TEXT:
+        raise Invalid("wrong_kind", "Only text can be generated, so only a text project can be generated-only.")
+    require_fit(project.kind, strategy=project.strategy, encoder=project.encoder, classifier=project.classifier)
     if project.generated_only and project.real_route:
         raise Invalid(
             "shows_real_items",
@@ -35,7 +40,7 @@ def _check_generated_only(project: Project) -> None:
 def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id: int | None) -> Project:
     defaults = {
         "strategy": "lm-boundary" if given.generated_only else "auto",
-        "encoder": settings.encoder,
+        "encoder": default_encoder(given.kind, settings.encoder),
         "generator": settings.generator,
     }
     project = Project(
@@ -46,7 +51,8 @@ def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id
             for position, label in enumerate(given.labels)
         ],
     )
-    _check_generated_only(project)
+    _check_settings(project)
+    project.left_out = resolve_left_out(db, project, given.left_out)
     with writing(db):
         db.add(project)
         db.flush()
@@ -63,16 +69,18 @@ def change_project(db: Session, *, project_id: int, patch: ProjectPatch, user_id
         set_total(db, project, total=given.pop("budget", project.total), user_id=user_id)
         if patch.parameters:
             given["parameters"] = project.parameters | patch.parameters.model_dump(exclude_unset=True)
+        if patch.left_out is not None:
+            given["left_out"] = resolve_left_out(db, project, patch.left_out)
         was_trained = project.trained_generator
         changed = {name for name, value in given.items() if getattr(project, name) != value}
         for name in changed:
             setattr(project, name, given[name])
-        _check_generated_only(project)
-        if changed & {"strategy", "encoder", "generated_only"}:
+        _check_settings(project)
+        if changed & {"strategy", "encoder", "left_out", "generated_only"}:
             queue.clear_ready(db, project)
         if "generator" in changed or ("strategy" in changed and (was_trained or project.trained_generator)):
             queue.discard_stock(db, project)
-        if "encoder" in changed:
+        if changed & {"encoder", "left_out"}:
             db.add(Space(project_id=project.id, encoder=project.encoder))
         if "generated_only" in changed and project.generated_only:
             # Sentences written so far go too: they have not passed the stricter filter.

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from askwell.accounts.tables import User
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
+from askwell.kinds import Kind
 from askwell.parameters import Parameters
 from askwell.strategies import MAX_EMPTY_BATCHES, STRATEGIES, Route
 
@@ -32,7 +33,7 @@ class Project(Base):
 
     id: Mapped[Id]
     name: Mapped[str]
-    kind: Mapped[str]
+    kind: Mapped[Kind]
     guidelines: Mapped[str]
     created_at: Mapped[Created]
 
@@ -40,6 +41,7 @@ class Project(Base):
     encoder: Mapped[str]
     generator: Mapped[str]
     classifier: Mapped[str]
+    left_out: Mapped[list[Any]]  # columns of a table
     generated_share: Mapped[float]
     generated_only: Mapped[bool]
     fallback: Mapped[bool | None]  # None follows the strategy

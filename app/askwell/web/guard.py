@@ -6,7 +6,7 @@ from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from askwell.formats.reading import MAX_FILE_BYTES
+from askwell.formats.sheet import MAX_FILE_BYTES
 from askwell.web.context import is_api
 from askwell.web.failures import error_response
 

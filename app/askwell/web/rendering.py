@@ -1,5 +1,6 @@
 """Templates and redirects. Every address goes through `url`, so the site works under a sub-path."""
 
+from base64 import b64encode
 from datetime import datetime
 from typing import Any
 
@@ -11,6 +12,9 @@ from markupsafe import Markup
 
 from askwell.assets import asset_folder
 from askwell.db import now
+from askwell.formats.columns import as_text
+from askwell.formats.pictures import TINY_SIDE
+from askwell.kinds import OWN_ENCODERS, PHOTO_ENCODER, PIXELS
 from askwell.parameters import Parameters
 from askwell.strategies import STRATEGIES
 
@@ -38,12 +42,20 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {"strategies": STRATEGIES, "default_parameters": Parameters().model_dump()}
+_TEMPLATES.globals |= {
+    "own_encoders": OWN_ENCODERS,
+    "pixels": PIXELS,
+    "photo_encoder": PHOTO_ENCODER,
+    "tiny_side": TINY_SIDE,
+}
 _TEMPLATES.filters |= {
     "markdown": lambda text: Markup(_MARKDOWN.render(text)),
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
     "plural": _plural,
     "ago": _ago,
+    "as_text": as_text,
+    "base64": lambda content: b64encode(content).decode(),
     "breakable": lambda name: Markup("_<wbr>").join(name.split("_")),
 }
 

@@ -20,5 +20,17 @@ def distances(vectors: Vectors, point: Vector) -> Values:
     return found
 
 
+def squared_distances(some: Vectors, others: Vectors) -> Vectors:
+    """(n, d) and (m, d) to (n, m)."""
+    found: Vectors = (-2 * some) @ others.T
+    found += np.einsum("nd,nd->n", some, some)[:, None]
+    found += np.einsum("md,md->m", others, others)
+    return found
+
+
 def nearest(vectors: Vectors, rows: Rows, point: Vector, count: int) -> Rows:
-    return rows[np.argsort(distances(vectors[rows], point), kind="stable")[:count]]
+    # A few hundred at a time: they stay in the processor's cache, where a copy of all of them would not.
+    chunks = (vectors.take(rows[start : start + 256], axis=0) for start in range(0, len(rows), 256))
+    found = np.concatenate([np.empty(0, np.float32), *(distances(chunk, point) for chunk in chunks)])
+    best = np.sort(found.argpartition(count)[:count]) if count < len(rows) else np.arange(len(rows))
+    return rows[best[found[best].argsort(kind="stable")]]

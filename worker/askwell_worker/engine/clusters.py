@@ -1,21 +1,25 @@
-"""The clustered pool, and the compact pool of items nearest to its centres (Hu et al., section II-A)."""
+"""The clustered pool: the compact pool of items nearest to its centres (Hu et al., section II-A), and search."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
 from sklearn.metrics import pairwise_distances_argmin_min
 
-from askwell_worker.engine.arrays import Mask, Rows, Values, Vector, Vectors, distances
+from askwell_worker.engine.arrays import Mask, Rows, Values, Vector, Vectors
 
 ITEMS_A_CLUSTER = 10  # the paper's K = N / 10
 MAX_CLUSTERS = 1000
 MAX_SAMPLE = 20 * MAX_CLUSTERS
+MAX_SHELLS = 16_000
+MIN_SHELL = 16  # items
+LEAN = 0.3  # the cosine that an item is hoped to have with the point, as seen from its centre
 
 
-def find_centres(vectors: Vectors, corpus: Rows, rng: np.random.Generator) -> Vectors:
+def find_centres(vectors: Vectors, corpus: Rows, rng: np.random.Generator, count: int | None = None) -> Vectors:
     sample = rng.permutation(corpus)[:MAX_SAMPLE]
-    count = min(MAX_CLUSTERS, max(1, len(corpus) // ITEMS_A_CLUSTER))
+    count = min(len(sample), count or min(MAX_CLUSTERS, max(1, len(corpus) // ITEMS_A_CLUSTER)))
     means = MiniBatchKMeans(count, init="random", n_init=1, max_iter=20, random_state=int(rng.integers(2**31)))
     centres: Vectors = means.fit(vectors[sample]).cluster_centers_
     return centres
@@ -27,18 +31,25 @@ def assign(vectors: Vectors, centres: Vectors) -> tuple[Rows, Values]:
     return cluster, distance
 
 
+def _spans(starts: Rows, sizes: Rows) -> Rows:
+    """range(start, start + size) for each, end to end."""
+    found: Rows = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
+    return found
+
+
 @dataclass(frozen=True)
 class Clusters:
     centres: Vectors  # (k, d)
     members: Rows  # the pool's rows, by cluster and then nearest first
+    radii: Values  # each member's distance from its centre
     starts: Rows  # (k + 1,) into members
 
     @classmethod
     def of(cls, centres: Vectors, pool: Rows, cluster: Rows, distance: Values) -> "Clusters":
-        order = np.lexsort((distance[pool], cluster[pool]))
-        return cls(centres, pool[order], np.searchsorted(cluster[pool][order], np.arange(len(centres) + 1)))
+        members = pool[np.lexsort((distance[pool], cluster[pool]))]
+        return cls(centres, members, distance[members], np.searchsorted(cluster[members], np.arange(len(centres) + 1)))
 
-    @property
+    @cached_property
     def sizes(self) -> Rows:
         return np.diff(self.starts)
 
@@ -50,13 +61,31 @@ class Clusters:
                 return rows[free[rows]]
         return self.members[:0]
 
-    def around(self, point: Vector, free: Mask, at_least: int) -> Rows:
-        """The free items of the nearest clusters."""
-        found, total = [], 0
-        for cluster in np.argsort(distances(self.centres, point)):
-            rows = self.members[self.starts[cluster] : self.starts[cluster + 1]]
-            found.append(rows[free[rows]])
-            total += len(found[-1])
-            if total >= at_least:
-                break
-        return np.concatenate(found)
+    @cached_property
+    def _shells(self) -> tuple[Rows, Rows, Rows, Values]:
+        """Runs of members that are about as far from their centre: their cluster, start, size and radius."""
+        most = max(MIN_SHELL, -(-len(self.members) // MAX_SHELLS))
+        counts = -(-self.sizes // most)
+        cluster = np.repeat(np.arange(len(counts)), counts)
+        start = self.starts[cluster] + most * _spans(np.zeros_like(counts), counts)
+        size = np.minimum(most, self.starts[cluster + 1] - start)
+        return cluster, start, size, self.radii[start + size // 2].astype(np.float32)
+
+    def around(self, point: Vector, free: Mask, count: int) -> Rows:
+        """About `count` free items that are likely to be near the point, found in the same time for any size of pool.
+
+        By the law of cosines an item is at away² + radius² - 2 away radius cos. With many dimensions the cosine is
+        small, so the core of a far cluster can beat the rim of the nearest.
+        """
+        cluster, start, size, radius = self._shells
+        away = np.linalg.norm(self.centres - point, axis=1)[cluster]
+        lean = min(1.0, max(LEAN, 3 / len(point) ** 0.5))  # a random cosine has a deviation of 1 / sqrt(d)
+        hoped = away**2 + radius**2 - 2 * lean * away * radius
+        shells = -(-count * len(size) // len(self.members))
+        while True:
+            best = hoped.argpartition(shells)[:shells] if shells < len(size) else np.arange(len(size))
+            rows = self.members[_spans(start[best], size[best])]
+            rows = rows[free[rows]]
+            if 2 * len(rows) >= count or len(best) == len(size):
+                return rows
+            shells *= 2

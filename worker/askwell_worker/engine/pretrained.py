@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from askwell.errors import Unavailable
+from askwell.kinds import OWN_ENCODERS, Kind
 from askwell_worker.engine.spaces import Encoder
 
 if TYPE_CHECKING:
@@ -46,7 +47,11 @@ class Pretrained:
             self.device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
         return self.device
 
-    def _load_encoder(self, name: str) -> Encoder:
+    def _load_encoder(self, name: str, kind: Kind) -> Encoder:
+        if kind == Kind.IMAGE:
+            from askwell_worker.engine.spaces.vision import VisionEncoder
+
+            return VisionEncoder(name, self.chosen_device())
         from askwell_worker.engine.spaces.sentence import SentenceEncoder
 
         return SentenceEncoder(name, self.chosen_device())
@@ -56,10 +61,10 @@ class Pretrained:
 
         return LanguageModel(name, self.chosen_device())
 
-    def encoder(self, name: str) -> Encoder:
-        advice = "Check the name and the server's connection, or use the encoder tfidf, which needs no download."
+    def encoder(self, name: str, kind: Kind = Kind.TEXT) -> Encoder:
+        advice = f"Check the name and the server's connection, or use {OWN_ENCODERS[kind]}, which needs no download."
         with self._loading, explained("encoder", name, advice):
-            return self._encoders(name)
+            return self._encoders(name, kind)
 
     def generator(self, name: str) -> "LanguageModel":
         advice = (

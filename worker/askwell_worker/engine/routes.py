@@ -1,6 +1,6 @@
 """Running a strategy's route: its selector, and then its decoder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib import import_module
 from itertools import islice
@@ -23,14 +23,19 @@ def points(route: Route, view: View | LatentView) -> Iterator[tuple[Route, Point
             yield stage, point
 
 
+def decoder_of(route: Route) -> Callable[[View, Point], int]:
+    decode: Callable[[View, Point], int] = import_module(f"askwell_worker.engine.decoders.{route.decoder}").decode
+    return decode
+
+
 def pick_real(route: Route, view: View, count: int) -> list[Pick]:
     """Distinct free pool items, best first. Fewer if the pool runs out, or if walks must wait for their answers."""
     view = replace(view, free=view.free.copy())
     coming = points(route, view)
     picks = []
-    for _ in range(min(count, int(view.free.sum()))):
+    for _ in range(min(count, int(np.count_nonzero(view.free)))):
         stage, point = next(coming)
-        row = import_module(f"askwell_worker.engine.decoders.{stage.decoder}").decode(view, point)
+        row = decoder_of(stage)(view, point)
         view.free[row] = False
         picks.append(Pick(row, point, stage.selector))
         if stage.walks and len(picks) == view.parameters.walks:

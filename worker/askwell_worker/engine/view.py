@@ -1,8 +1,8 @@
 """What selectors and decoders see, and what they give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,11 +36,13 @@ class View:
     labels: Labels
     class_count: int  # also those with no example yet
     classifier: Linear | None  # None until two classes have an example
-    used_pairs: frozenset[frozenset[int]]  # pairs of rows whose midpoint has been asked about
+    used_pairs: Set[frozenset[int]]  # pairs of rows whose midpoint has been asked about
     asked: int  # how many queries have been put to someone
     rng: np.random.Generator
     parameters: Parameters = field(default_factory=Parameters)
     steps: tuple[Step, ...] = ()  # in this space, in order
+    seed_count: int = 0  # how many of the labelled items, the first ones, were never asked about
+    memo: dict[str, Any] = field(default_factory=dict)  # kept between views, to save work but never to change a result
 
     def free_items_by(self, scores: Values) -> Iterator["Point"]:
         """For selectors that scan the pool: the lowest score first."""
@@ -65,6 +67,7 @@ class Point:
     vector: Vector
     basis: tuple[int, ...] = ()  # the rows behind it
     walk: str | None = None
+    between: tuple[int, ...] = ()  # the classes whose centroids are behind it
 
 
 @dataclass(frozen=True)

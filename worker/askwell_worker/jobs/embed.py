@@ -1,26 +1,32 @@
 """One slice of embedding, with the clustering that it calls for."""
 
 import time
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
 from askwell.budget.service import locked
+from askwell.kinds import Content, Kind
 from askwell.models.service import current_space
 from askwell.models.tables import Space
 from askwell.monitoring.tables import Job
-from askwell.strategies import TFIDF
 from askwell_worker import artifacts
 from askwell_worker.engine import clusters
 from askwell_worker.engine.arrays import Rows
-from askwell_worker.engine.spaces import Encoder, tfidf
-from askwell_worker.jobs.snapshot import Snapshot, take_snapshot, texts_of
-from askwell_worker.jobs.store import Embedded
-from askwell_worker.jobs.workshop import TFIDF_FILE, Workshop
+from askwell_worker.engine.spaces import Encoder
+from askwell_worker.engine.spaces.columns import Columns
+from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
+from askwell_worker.jobs.layout import Layout
+from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
+from askwell_worker.jobs.store import UNSAVED_ROWS
+from askwell_worker.jobs.workshop import ENCODER_FILE, Workshop
 
 SLICE_SECONDS = 2.5
-BATCH_ITEMS = 128
+BATCH_ITEMS = {Kind.TEXT: 128, Kind.TABLE: 512, Kind.IMAGE: 16}
 BATCH_CHARACTERS = 16_000  # so that long texts make short batches
 ENCODED_CHARACTERS = 2000  # about what an encoder reads of one text
+LEARNT_CELLS = 2_000_000  # so that a wide table is profiled on fewer rows
 POOL_BEFORE_TEST = 2000
 GROWTH = 1.25  # a learnt encoder and the clusters are made again when the items have grown by this much
 
@@ -35,58 +41,74 @@ def _missing(snapshot: Snapshot) -> Rows:
     return ids[np.sort(np.unique(ids, return_index=True)[1])]
 
 
+def _batch(contents: list[Content]) -> list[Content]:
+    lengths = [min(len(text), ENCODED_CHARACTERS) if isinstance(text, str) else 0 for text in contents]
+    return contents[: np.cumsum(lengths).searchsorted(BATCH_CHARACTERS)]
+
+
 def _embed_slice(workshop: Workshop, snapshot: Snapshot, encoder: Encoder) -> None:
-    missing = _missing(snapshot)
+    missing, project = _missing(snapshot), snapshot.project
     deadline = time.monotonic() + SLICE_SECONDS
     done, vectors = 0, []
     while done < len(missing) and time.monotonic() < deadline:
-        texts = texts_of(workshop, missing[done : done + BATCH_ITEMS].tolist())
-        fitting = np.cumsum([min(len(text), ENCODED_CHARACTERS) for text in texts]).searchsorted(BATCH_CHARACTERS)
-        vectors.append(encoder.encode(texts[:fitting]))
+        vectors.append(
+            encoder.encode(_batch(workshop.contents(project, missing[done : done + BATCH_ITEMS[project.kind]])))
+        )
         done += len(vectors[-1])
     if vectors:
-        snapshot.store.add(missing[:done].tolist(), np.concatenate(vectors))
+        snapshot.store.add(missing[:done], np.concatenate(vectors))
 
 
-def _cluster(snapshot: Snapshot, embedded: Embedded) -> None:
-    corpus = embedded.known_rows(snapshot.catalogue.corpus)
+def _cluster(snapshot: Snapshot, layout: Layout) -> None:
+    corpus, embedded = layout.corpus, layout.embedded
     settled = embedded.clustered_on >= clusters.MAX_SAMPLE
     growth = GROWTH if len(corpus) == len(snapshot.catalogue.corpus) else 2  # while more is coming, less often
-    if len(corpus) > growth * embedded.clustered_on and (not settled or len(corpus) > 4 * embedded.clustered_on):
-        rng = np.random.default_rng(snapshot.project.random_seed)
-        snapshot.store.set_centres(clusters.find_centres(embedded.vectors, corpus, rng), len(corpus))
+    if len(corpus) > (4 if settled else growth) * embedded.clustered_on:
+        centres = clusters.find_centres(embedded.vectors, corpus, np.random.default_rng(snapshot.project.random_seed))
+        snapshot.store.save_clusters(centres, len(corpus), *clusters.assign(embedded.vectors, centres))
+    elif embedded.centres is not None and embedded.unsaved > UNSAVED_ROWS:
+        snapshot.store.save_clusters(embedded.centres, embedded.clustered_on, embedded.cluster, embedded.distance)
 
 
-def _learn_tfidf(workshop: Workshop, snapshot: Snapshot) -> int:
-    """From imported text, but from test items only while there is nothing else."""
-    corpus = snapshot.catalogue.corpus
-    sample = (corpus if len(corpus) else snapshot.catalogue.test)[-tfidf.MAX_TEXTS :]
-    learnt = tfidf.Tfidf.fit(texts_of(workshop, sample.tolist()))
-    artifacts.write(snapshot.store.folder / TFIDF_FILE, vars(learnt))
-    return len(corpus)
+def _learn_encoder(workshop: Workshop, snapshot: Snapshot) -> dict[str, Any]:
+    """From imported items, but from test items only while there is nothing else. Gives the space's new columns."""
+    corpus, learner = snapshot.catalogue.corpus, LEARNT[snapshot.space.encoder]
+    sample = (corpus if len(corpus) else snapshot.catalogue.test)[-learner.LEARNS_FROM :]
+    if isinstance(first := workshop.contents(snapshot.project, sample[:1])[0], dict):
+        sample = sample[-LEARNT_CELLS // len(first) :]
+    learnt = learner.fit(workshop.contents(snapshot.project, sample))
+    artifacts.write(snapshot.store.folder / ENCODER_FILE, arrays_of(learnt))
+    return {
+        "fitted_on": len(corpus),
+        "profile": [*map(asdict, learnt.profile)] if isinstance(learnt, Columns) else None,
+    }
 
 
-def _tfidf_outgrown(snapshot: Snapshot) -> bool:
-    fitted_on = snapshot.space.fitted_on
-    return fitted_on is not None and fitted_on < tfidf.MAX_TEXTS and len(snapshot.catalogue.corpus) > GROWTH * fitted_on
+def _outgrown(snapshot: Snapshot) -> bool:
+    fitted_on, count = snapshot.space.fitted_on, len(snapshot.catalogue.corpus)
+    return (
+        fitted_on is not None and fitted_on < LEARNT[snapshot.space.encoder].LEARNS_FROM and count > GROWTH * fitted_on
+    )
 
 
 def embed(workshop: Workshop, job: Job) -> None:
     snapshot = take_snapshot(workshop, job.project_id)
-    fitted_on, embedded = snapshot.space.fitted_on, snapshot.embedded
+    layout, learnt = snapshot.layout, {}
     # Vectors from two fits of an encoder cannot be compared, so a new fit starts a new space.
-    start_over = snapshot.tfidf_lost or _tfidf_outgrown(snapshot)
-    if snapshot.space.encoder == TFIDF and fitted_on is None:
-        fitted_on = _learn_tfidf(workshop, snapshot)
+    start_over = snapshot.encoder_lost or _outgrown(snapshot)
+    if snapshot.space.encoder in LEARNT and snapshot.space.fitted_on is None:
+        learnt = _learn_encoder(workshop, snapshot)
     elif not start_over:
         _embed_slice(workshop, snapshot, workshop.encoder(snapshot.project, snapshot.space))
-        embedded = snapshot.store.load()
-        _cluster(snapshot, embedded)
-    imported = snapshot.imported_count(embedded)
+        layout = Layout(snapshot.catalogue, snapshot.store.load())
+        _cluster(snapshot, layout)
+    imported = layout.imported_count
     with workshop.database.session() as db, locked(db, job.project_id) as project:
         space = current_space(db, project.id)
         if space.id == snapshot.space.id:
-            space.embedded, space.fitted_on = imported, fitted_on
+            space.embedded = imported
+            if learnt:
+                space.fitted_on, space.profile = learnt["fitted_on"], learnt["profile"]
             if start_over:
                 db.add(Space(project_id=project.id, encoder=space.encoder))
         project.revision += 1

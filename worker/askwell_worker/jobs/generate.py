@@ -19,7 +19,7 @@ from askwell_worker.engine.view import LatentView, View
 from askwell_worker.engine.writing import WALK_ANCHORS, Written, wanted_stock, write_from_latent, write_from_prompt
 from askwell_worker.jobs.planning import queue_depth
 from askwell_worker.jobs.refit import stored_classifier
-from askwell_worker.jobs.snapshot import Snapshot, take_snapshot, texts_of
+from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.trained import load_generator
 from askwell_worker.jobs.workshop import Workshop
 
@@ -61,14 +61,16 @@ def _write(workshop: Workshop, snapshot: Snapshot, route: Route, view: View, sie
     if training is None:
         model = workshop.pretrained.generator(project.generator)
         return write_from_prompt(
-            route, view, model, lambda rows: texts_of(workshop, snapshot.embedded.ids[rows].tolist()), sieve
+            route, view, model, lambda rows: workshop.contents(project, snapshot.embedded.ids[rows]), sieve
         )
     generator = load_generator(workshop, project, training)
     walked = [query for query in snapshot.queries if query.walk and query.training_id == training.id]
     anchors = snapshot.outside(walked)[:WALK_ANCHORS] if route.walks else snapshot.training[:0]
     steps = snapshot.steps(walked, [np.frombuffer(query.point or b"", "<f4") for query in walked])
     ids = anchors[:, 0].tolist()
-    codes = workshop.kept(project, "anchors", (training.id, *ids), lambda: generator.encode(texts_of(workshop, ids)))
+    codes = workshop.kept(
+        project, "anchors", (training.id, *ids), lambda: generator.encode(workshop.contents(project, ids))
+    )
     latent = LatentView(generator, codes, anchors[:, 1], view.rng, view.parameters, steps)
     wanted = wanted_stock(route, depth=queue_depth(project), asked=view.asked, walks=view.parameters.walks)
     return write_from_latent(route, latent, sieve, count=max(1, wanted - len(snapshot.stock)))

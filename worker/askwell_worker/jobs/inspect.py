@@ -10,7 +10,7 @@ from askwell.models.tables import Training
 from askwell.monitoring.tables import Job
 from askwell_worker.jobs.generate import imported_copies
 from askwell_worker.jobs.refit import stored_classifier
-from askwell_worker.jobs.snapshot import Snapshot, take_snapshot, texts_of
+from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.trained import load_generator
 from askwell_worker.jobs.workshop import Workshop
 
@@ -44,7 +44,7 @@ def _path(generator: "Generator", first: str, last: str) -> dict[str, Any]:
 def _map(workshop: Workshop, snapshot: Snapshot, generator: "Generator") -> dict[str, Any]:
     """An item's class is its label, or else the classifier's guess."""
     ids = snapshot.catalogue.corpus[:MAP_ITEMS]
-    texts, labels = texts_of(workshop, ids.tolist()), dict(snapshot.training.tolist())
+    texts, labels = workshop.contents(snapshot.project, ids), dict(snapshot.training.tolist())
     classifier, rows, guesses, confidence = stored_classifier(snapshot), snapshot.embedded.rows_of(ids), {}, []
     if classifier:
         vectors = snapshot.embedded.vectors

@@ -1,9 +1,11 @@
-"""Labels for someone's texts, from the current model."""
+"""Labels for someone's items, from the current model."""
 
+from base64 import b64decode
 from typing import Any
 
 from askwell.budget.service import locked
 from askwell.errors import Unavailable
+from askwell.kinds import Kind
 from askwell.models.service import serving_model
 from askwell.models.tables import ModelVersion
 from askwell.monitoring.tables import Job
@@ -15,13 +17,13 @@ from askwell_worker.jobs.trained import load_finetuned
 from askwell_worker.jobs.workshop import Workshop
 
 
-def _probabilities(workshop: Workshop, project: Project, model: ModelVersion, texts: list[str]) -> Vectors:
+def _probabilities(workshop: Workshop, project: Project, model: ModelVersion, contents: list[Any]) -> Vectors:
     if model.training:
-        return load_finetuned(workshop, project, model.training).probabilities(texts)
+        return load_finetuned(workshop, project, model.training).probabilities(contents)
     classifier = load_classifier(space_folder(workshop.settings, project, model.space_id), model)
     if classifier is None:
         raise Unavailable("rebuilding", "The model's file is missing. It is being trained again.")
-    return classifier.probabilities(workshop.encoder(project, model.space).encode(texts))
+    return classifier.probabilities(workshop.encoder(project, model.space).encode(contents))
 
 
 def _predict(workshop: Workshop, job: Job) -> dict[str, Any]:
@@ -31,8 +33,9 @@ def _predict(workshop: Workshop, job: Job) -> dict[str, Any]:
         assert model, "a prediction is asked for only once there is a model"
         db.refresh(model, ["space", "training"])
         names = {label.id: label.name for label in project.labels}
-    predictions = []
-    for chances in _probabilities(workshop, project, model, job.params["texts"]).tolist():
+    given, predictions = job.params["items"], []
+    contents = [*map(b64decode, given)] if project.kind == Kind.IMAGE else given
+    for chances in _probabilities(workshop, project, model, contents).tolist():
         known = {names[label_id]: chance for label_id, chance in zip(model.label_ids, chances, strict=True)}
         label = max(known, key=known.__getitem__)
         predictions.append({"label": label, "probabilities": dict.fromkeys(names.values(), 0.0) | known})

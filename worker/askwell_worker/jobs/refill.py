@@ -75,17 +75,17 @@ def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
 
 def refill(workshop: Workshop, job: Job) -> None:
     snapshot = take_snapshot(workshop, job.project_id)
-    classifier, model = refit(snapshot)
+    classifier, models = refit(snapshot)
     view = snapshot.view(classifier, turn=0)
     chosen = _choose(snapshot, view) if view else []
     vectors_needed = snapshot.waits_for_vectors
     with workshop.database.session() as db, locked(db, job.project_id) as project:
         if not _still_holds(db, project, snapshot):
             return
-        if model:
+        for model in models:
             add_model(db, model)
         _replace_ready(db, project, snapshot, chosen)
         project.refilled_revision = snapshot.project.revision
         plan(db, project, vectors_needed=vectors_needed, fitted=project.revision == snapshot.project.revision)
-    if model:
+    if models:
         prune(snapshot.store.folder)

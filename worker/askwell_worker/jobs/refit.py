@@ -1,38 +1,42 @@
-"""Fitting the fast classifier to a snapshot, and keeping its versions."""
+"""Fitting the fast classifiers to a snapshot, and keeping their versions."""
 
 import hashlib
 from pathlib import Path
 
 import numpy as np
 
-from askwell.models.tables import LINEAR, ModelVersion
+from askwell.models.tables import LINEAR, NEAREST, ModelVersion
 from askwell_worker import artifacts
 from askwell_worker.engine.classifiers import linear
 from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.nearest import Nearest
 from askwell_worker.engine.classifiers.scoring import scores_of
 from askwell_worker.jobs import folders
 from askwell_worker.jobs.snapshot import Snapshot
 
-FILES_KEPT = 5  # a prediction that has begun may still need an older one
+FILES_KEPT = 5  # of each kind: a prediction that has begun may still need an older one
 
 
 def _path(folder: Path, model: ModelVersion) -> Path:
-    return folder / "models" / f"{model.fingerprint}.safetensors"
+    return folder / "models" / f"{model.kind}-{model.fingerprint}.safetensors"
 
 
-def load_classifier(folder: Path, model: ModelVersion) -> Linear | None:
+def load_classifier(folder: Path, model: ModelVersion) -> Linear | Nearest | None:
     arrays = artifacts.read(_path(folder, model))
-    return Linear(**arrays) if arrays else None
+    return (Linear if model.kind == LINEAR else Nearest)(**arrays) if arrays else None
 
 
-def stored_classifier(snapshot: Snapshot) -> Linear | None:
+def _stored(snapshot: Snapshot, kind: str) -> Linear | Nearest | None:
     """The current model, if it is one of the current space."""
-    model = snapshot.model
+    model = snapshot.models.get(kind)
     return load_classifier(snapshot.store.folder, model) if model and model.space_id == snapshot.space.id else None
 
 
-def refit(snapshot: Snapshot) -> tuple[Linear | None, ModelVersion | None]:
-    """The classifier for these labels, with a version to publish if it is a new one."""
+def stored_classifier(snapshot: Snapshot) -> Linear | None:
+    return found if isinstance(found := _stored(snapshot, LINEAR), Linear) else None
+
+
+def _refit(snapshot: Snapshot, kind: str) -> tuple[Linear | Nearest | None, ModelVersion | None]:
     rows, labels = snapshot.embedded_part(snapshot.training)
     if len(np.unique(labels)) < 2 or not len(snapshot.corpus):
         return None, None
@@ -40,29 +44,41 @@ def refit(snapshot: Snapshot) -> tuple[Linear | None, ModelVersion | None]:
     scored = 0 < len(test_rows) == len(snapshot.testing)
     seen = (np.array([snapshot.space.id, len(test_rows) * scored]), snapshot.embedded.ids[rows], labels)
     fingerprint = hashlib.blake2b(np.concatenate(seen).tobytes(), digest_size=8).hexdigest()
-    if snapshot.model and snapshot.model.fingerprint == fingerprint and (stored := stored_classifier(snapshot)):
+    before = snapshot.models.get(kind)
+    if before and before.fingerprint == fingerprint and (stored := _stored(snapshot, kind)):
         return stored, None
 
     vectors = snapshot.embedded.vectors
-    classifier = Linear.fit(vectors[rows], labels, reference=vectors[snapshot.corpus[-linear.REFERENCE_ITEMS :]])
-    scores = scores_of(test_labels, classifier.predict(vectors[test_rows])) if scored else {}
+    classifier = (
+        Linear.fit(vectors[rows], labels, reference=vectors[snapshot.corpus[-linear.REFERENCE_ITEMS :]])
+        if kind == LINEAR
+        else Nearest.fit(vectors[rows], labels)
+    )
     model = ModelVersion(
         project_id=snapshot.project.id,
-        kind=LINEAR,
+        kind=kind,
         space_id=snapshot.space.id,
         revision=snapshot.project.revision,
         trained_on=len(rows),
         fingerprint=fingerprint,
         label_ids=classifier.classes.tolist(),
-        settings={"C": linear.C},
-        scores=scores,
+        settings={"C": linear.C} if kind == LINEAR else {},
+        scores=scores_of(test_labels, classifier.predict(vectors[test_rows])) if scored else {},
     )
     artifacts.write(_path(snapshot.store.folder, model), vars(classifier))
     return classifier, model
 
 
+def refit(snapshot: Snapshot) -> tuple[Linear | None, list[ModelVersion]]:
+    """The classifier that steers selection, with the versions to publish: those that are new."""
+    steering, model = _refit(snapshot, LINEAR)
+    nearest = _refit(snapshot, NEAREST)[1] if snapshot.project.classifier == NEAREST else None
+    return steering if isinstance(steering, Linear) else None, [*filter(None, (model, nearest))]
+
+
 def prune(folder: Path) -> None:
     """Once a model of this space is published, the older spaces serve nothing."""
-    for path in sorted((folder / "models").glob("[!.]*"), key=lambda path: path.stat().st_mtime_ns)[:-FILES_KEPT]:
-        path.unlink(missing_ok=True)
+    for kind in (LINEAR, NEAREST):
+        for path in sorted(folder.glob(f"models/{kind}-*"), key=lambda path: path.stat().st_mtime_ns)[:-FILES_KEPT]:
+            path.unlink(missing_ok=True)
     folders.remove_older_spaces(folder)

@@ -15,6 +15,7 @@ from askwell.monitoring.tables import STANDING, Job, JobKind, JobState
 from askwell.projects.tables import Project
 from askwell.text import printable
 from askwell_worker.jobs.embed import embed
+from askwell_worker.jobs.explain import explain
 from askwell_worker.jobs.generate import generate
 from askwell_worker.jobs.inspect import inspect
 from askwell_worker.jobs.planning import plan
@@ -41,6 +42,7 @@ _HANDLERS: dict[JobKind, Callable[[Workshop, Job], dict[str, Any] | None]] = {
     JobKind.TRAIN: train,
     JobKind.IMPORT: _import,
     JobKind.INSPECT: inspect,
+    JobKind.EXPLAIN: explain,
     JobKind.PREDICT: predict,
 }
 

@@ -14,15 +14,15 @@ from askwell.items.tables import Item, Origin, Use, published
 from askwell.labelling.slots import live_in
 from askwell.labelling.tables import UNASKED, Query, QueryState, Task
 from askwell.models.service import current_model, current_space
-from askwell.models.tables import ModelVersion, Space, Training
+from askwell.models.tables import LINEAR, NEAREST, ModelVersion, Space, Training
 from askwell.models.trainings import current_generator
 from askwell.projects.tables import Project
 from askwell_worker.engine.arrays import Labels, Rows, Vector
 from askwell_worker.engine.classifiers.linear import Linear
-from askwell_worker.engine.clusters import Clusters
 from askwell_worker.engine.view import Point, Step, View
+from askwell_worker.jobs.layout import Layout
 from askwell_worker.jobs.store import Embedded, Store
-from askwell_worker.jobs.workshop import TFIDF_FILE, Catalogue, Workshop
+from askwell_worker.jobs.workshop import ENCODER_FILE, Catalogue, Workshop
 
 
 @dataclass(frozen=True)
@@ -42,22 +42,29 @@ class Asked:
 class Snapshot:
     project: Project  # these four are detached from any session
     space: Space
-    model: ModelVersion | None
+    models: dict[str, ModelVersion | None]  # the newest of each kind that is refitted
     generator: Training | None
-    catalogue: Catalogue
     queries: list[Asked]
     training: Rows  # (n, 2): item id and label id, seeds first and then in the order asked
     testing: Rows
     store: Store
-    embedded: Embedded
+    layout: Layout
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.layout.catalogue
+
+    @property
+    def embedded(self) -> Embedded:
+        return self.layout.embedded
 
     def embedded_part(self, labelled: Rows) -> tuple[Rows, Labels]:
         rows = self.embedded.rows_of(labelled[:, 0])
         return rows[rows >= 0], labelled[rows >= 0, 1]
 
-    @cached_property
+    @property
     def corpus(self) -> Rows:
-        return self.embedded.known_rows(self.catalogue.corpus)
+        return self.layout.corpus
 
     @cached_property
     def stock(self) -> list[int]:
@@ -70,13 +77,10 @@ class Snapshot:
         ids = np.concatenate([self.training[:, 0], np.array(self.stock, np.int64)])
         return ids[self.embedded.rows_of(ids) < 0]
 
-    def imported_count(self, embedded: Embedded) -> int:
-        return len(embedded.known_rows(np.concatenate([self.catalogue.corpus, self.catalogue.test])))
-
     @property
     def waits_for_vectors(self) -> bool:
         """Also when files are lost: the database counts a file only after it is written."""
-        lost = self.tfidf_lost or self.imported_count(self.embedded) < self.space.embedded
+        lost = self.encoder_lost or self.layout.imported_count < self.space.embedded
         return lost or len(self.needed_now) > 0 or (len(self.catalogue.corpus) > 0 and self.unstarted)
 
     @property
@@ -84,8 +88,8 @@ class Snapshot:
         return self.embedded.centres is None or not len(self.corpus)
 
     @property
-    def tfidf_lost(self) -> bool:
-        return self.space.fitted_on is not None and not (self.store.folder / TFIDF_FILE).exists()
+    def encoder_lost(self) -> bool:
+        return self.space.fitted_on is not None and not (self.store.folder / ENCODER_FILE).exists()
 
     def outside(self, walked: list[Asked]) -> Rows:
         """The labelled items that no walk asked about. The walks start from their centroids."""
@@ -102,7 +106,12 @@ class Snapshot:
     def provenance(self, point: Point) -> dict[str, Any]:
         """A query's columns that say where it came from."""
         basis = self.embedded.ids[np.array(point.basis, np.int64)].tolist()
-        return {"point": point.vector.astype("<f4").tobytes(), "basis": basis, "walk": point.walk}
+        return {
+            "point": point.vector.astype("<f4").tobytes(),
+            "basis": basis,
+            "walk": point.walk,
+            "between": [*point.between],
+        }
 
     def view(self, classifier: Linear | None, *, turn: int) -> View | None:
         """None until some of the corpus is embedded and clustered."""
@@ -110,10 +119,8 @@ class Snapshot:
         if embedded.centres is None or not len(self.corpus):
             return None
         asked = [query for query in self.queries if not query.unasked]
-        pool = embedded.known_rows(self.catalogue.pool)
-        free = np.zeros(len(embedded.ids), bool)
-        free[pool] = True
-        free[embedded.known_rows([query.item_id for query in asked])] = False
+        free, asked_rows = self.layout.in_pool.copy(), embedded.known_rows([query.item_id for query in asked])
+        free[asked_rows] = False
         pairs = embedded.rows_of([item for query in asked if len(query.basis) == 2 for item in query.basis])
         walked = [query for query in asked if query.walk and not query.generated and query.space_id == self.space.id]
         rows = embedded.rows_of([query.item_id for query in walked])
@@ -121,7 +128,7 @@ class Snapshot:
         return View(
             vectors=embedded.vectors,
             corpus=self.corpus,
-            clusters=Clusters.of(embedded.centres, pool, embedded.cluster, embedded.distance),
+            clusters=self.layout.clusters,
             free=free,
             labelled=labelled,
             labels=labels,
@@ -132,6 +139,8 @@ class Snapshot:
             rng=np.random.default_rng([self.project.random_seed, len(asked), turn]),
             parameters=self.project.methods,
             steps=self.steps(list(compress(walked, rows >= 0)), embedded.vectors[rows[rows >= 0]]),
+            seed_count=int(np.append(np.isin(labelled, asked_rows), True).argmax()),
+            memo=embedded.memo,
         )
 
 
@@ -160,19 +169,12 @@ def take_snapshot(workshop: Workshop, project_id: int) -> Snapshot:
     with workshop.database.snapshot() as db:
         project = db.get_one(Project, project_id)
         db.refresh(project, ["labels"])
-        space, model = current_space(db, project_id), current_model(db, project_id)
+        space, kinds = current_space(db, project_id), {LINEAR, project.classifier} & {LINEAR, NEAREST}
+        models = {kind: current_model(db, project_id, kind) for kind in kinds}
         catalogue = workshop.catalogue(db, project)
         queries, generator = _queries(db, project), current_generator(db, project)
         training, testing = _labelled(db, project_id, Use.POOL, Use.SEED), _labelled(db, project_id, Use.TEST)
     store = workshop.store(project, space)
-    return Snapshot(project, space, model, generator, catalogue, queries, training, testing, store, store.load())
-
-
-def texts_of(workshop: Workshop, item_ids: list[int]) -> list[str]:
-    texts: dict[int, str] = {}
-    with workshop.database.session() as db:
-        for start in range(0, len(item_ids), 10_000):  # both databases limit a statement's parameters
-            texts.update(
-                db.execute(select(Item.id, Item.text).where(Item.id.in_(item_ids[start : start + 10_000]))).all()
-            )
-    return [texts[item_id] for item_id in item_ids]
+    parts = (catalogue, store.load())
+    layout = workshop.kept(project, "layout", parts, lambda: Layout(*parts))
+    return Snapshot(project, space, models, generator, queries, training, testing, store, layout)

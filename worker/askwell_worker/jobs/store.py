@@ -1,104 +1,131 @@
-"""A space's vectors and cluster centres: files in its folder, kept in memory as they appear.
+"""A space's vectors and clusters: files in its folder, mapped into memory as they grow.
 
 The files alone say what is embedded, so a lost file is simply made again.
 """
 
 import threading
-import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from filelock import FileLock
+from numpy.typing import ArrayLike, NDArray
 
-from askwell_worker import artifacts
-from askwell_worker.engine.arrays import Arrays, Rows, Values, Vectors
+from askwell_worker import artifacts, growing
+from askwell_worker.engine.arrays import Rows, Values, Vectors
 from askwell_worker.engine.clusters import assign
 
+UNSAVED_ROWS = 20_000  # that each process assigns to clusters for itself
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Embedded:
     ids: Rows  # the item of each row
     vectors: Vectors
-    centres: Vectors | None
-    clustered_on: int  # how many items the centres were found for
-    cluster: Rows  # by row
-    distance: Values
+    centres: Vectors | None = None
+    clustered_on: int = 0  # how many items the centres were found for
+    cluster: Rows = field(default_factory=lambda: np.empty(0, np.int64))  # by row
+    distance: Values = field(default_factory=lambda: np.empty(0, np.float32))
+    unsaved: int = 0
+    memo: dict[str, Any] = field(default_factory=dict)  # the view's, which holds for as long as rows keep their place
 
     @cached_property
-    def _order(self) -> Rows:
-        return self.ids.argsort(kind="stable")
+    def _table(self) -> tuple[int, NDArray[np.int32]]:
+        """Row + 1 by id, with a 0 at each end. The stretches of other projects' ids are never touched, so are free."""
+        before = int(self.ids.min()) - 1
+        table = np.zeros(self.ids.max() - before + 2, np.int32)
+        table[self.ids - before] = np.arange(1, len(self.ids) + 1)
+        return before, table
 
     def rows_of(self, item_ids: ArrayLike) -> Rows:
         """-1 for an item that has no vector."""
         wanted = np.asarray(item_ids, dtype=np.int64)
         if not len(self.ids):
             return np.full(len(wanted), -1)
-        rows = self._order[self.ids.searchsorted(wanted, sorter=self._order).clip(max=len(self.ids) - 1)]
-        return np.where(self.ids[rows] == wanted, rows, -1)
+        before, table = self._table
+        return table.take(wanted - before, mode="clip").astype(np.int64) - 1
 
     def known_rows(self, item_ids: ArrayLike) -> Rows:
         rows = self.rows_of(item_ids)
         return rows[rows >= 0]
 
 
-_NOTHING = Embedded(
-    np.empty(0, np.int64), np.empty((0, 0), np.float32), None, 0, np.empty(0, np.int64), np.empty(0, np.float32)
-)
+_NOTHING = Embedded(np.empty(0, np.int64), np.empty((0, 0), np.float32))
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    try:
+        return (found := path.stat()).st_ino, found.st_mtime_ns
+    except FileNotFoundError:
+        return None
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._turn = threading.Lock()
-        self._forget()
-
-    def _forget(self) -> None:
-        self._loaded: set[str] = set()
-        self._buffer = _NOTHING.vectors  # with room to grow, so that a new chunk does not copy all the others
+        self._ids, self._vectors, self._clusters = (
+            folder / "ids.npy",
+            folder / "vectors.npy",
+            folder / "clusters.safetensors",
+        )
+        self._turn, self._files = threading.Lock(), FileLock(folder / "lock")
         self._embedded = _NOTHING
+        self._inode, self._clustering = 0, _version(self._clusters)
 
-    def add(self, item_ids: list[int], vectors: Vectors) -> None:
-        arrays: Arrays = {"ids": np.array(item_ids, np.int64), "vectors": np.ascontiguousarray(vectors)}
-        artifacts.write(self.folder / f"vectors-{uuid.uuid4().hex}.safetensors", arrays)
+    def _open(self) -> tuple[Rows, Vectors]:
+        """The files must be locked. Vectors are written first, so there may be more of those."""
+        ids, vectors = growing.mapped(self._ids), growing.mapped(self._vectors)
+        if ids is None or vectors is None or len(vectors) < len(ids):
+            for path in (self._clusters, self._ids, self._vectors):
+                path.unlink(missing_ok=True)
+            return _NOTHING.ids, _NOTHING.vectors
+        return np.asarray(ids), np.asarray(vectors)[: len(ids)]
 
-    def set_centres(self, centres: Vectors, clustered_on: int) -> None:
-        arrays: Arrays = {"centres": centres, "clustered_on": np.array([clustered_on])}
-        artifacts.write(self.folder / "centres.safetensors", arrays)
+    def add(self, item_ids: ArrayLike, vectors: Vectors) -> None:
+        with self._files:
+            held = len(self._open()[0])
+            growing.append(self._vectors, vectors.astype(np.float32, copy=False), after=held)
+            growing.append(self._ids, np.asarray(item_ids, np.int64), after=held)
 
-    def _append(self, held: int, vectors: Vectors) -> None:
-        if held + len(vectors) > len(self._buffer):
-            grown = np.empty(((held + len(vectors)) * 3 // 2, vectors.shape[1]), np.float32)
-            if held:
-                grown[:held] = self._buffer[:held]
-            self._buffer = grown
-        self._buffer[held : held + len(vectors)] = vectors
+    def save_clusters(self, centres: Vectors, clustered_on: int, cluster: Rows, distance: Values) -> None:
+        arrays = {
+            "centres": centres,
+            "clustered_on": np.array([clustered_on]),
+            "cluster": cluster,
+            "distance": distance,
+        }
+        artifacts.write(self._clusters, arrays)
 
     def load(self) -> Embedded:
         with self._turn:
-            clustering = artifacts.read(self.folder / "centres.safetensors")
-            names = {path.name for path in self.folder.glob("vectors-*")}
-            if self._loaded - names:
-                self._forget()
-            old = self._embedded
-            clustered_on = int(clustering["clustered_on"][0]) if clustering else 0
-            if names == self._loaded and clustered_on == old.clustered_on:
+            with self._files:
+                (ids, vectors), inode = self._open(), (_version(self._vectors) or (0, 0))[0]
+            # A file that is still mapped keeps its inode, so one that was made again has another.
+            old, clustering = self._embedded if inode == self._inode else _NOTHING, _version(self._clusters)
+            if not len(ids):
+                return _NOTHING
+            if len(ids) == len(old.ids) and clustering == self._clustering:
                 return old
-            ids = [old.ids]
-            held = len(old.ids)
-            for name in sorted(names - self._loaded):
-                if chunk := artifacts.read(self.folder / name):
-                    self._append(held, chunk["vectors"])
-                    held += len(chunk["ids"])
-                    ids.append(chunk["ids"])
-                    self._loaded.add(name)
-            vectors, centres = self._buffer[:held], clustering["centres"] if clustering else None
-            # New items join the clusters that are there.
-            kept = old if clustered_on == old.clustered_on else _NOTHING
-            cluster, distance = kept.cluster, kept.distance
-            if centres is not None and held > len(cluster):
-                joined, away = assign(vectors[len(cluster) :], centres)
+            memo = {} if old is _NOTHING else old.memo
+            if old is _NOTHING or clustering != self._clustering:
+                saved = artifacts.read(self._clusters)
+                old = _NOTHING
+                if saved and len(saved["cluster"]) <= len(ids):
+                    old = Embedded(
+                        ids,
+                        vectors,
+                        saved["centres"],
+                        int(saved["clustered_on"][0]),
+                        saved["cluster"],
+                        saved["distance"],
+                    )
+            cluster, distance, unsaved = old.cluster, old.distance, old.unsaved
+            if old.centres is not None and len(ids) > len(cluster):  # new items join the clusters that are there
+                joined, away = assign(vectors[len(cluster) :], old.centres)
                 cluster, distance = np.concatenate([cluster, joined]), np.concatenate([distance, away])
-            self._embedded = Embedded(np.concatenate(ids), vectors, centres, clustered_on, cluster, distance)
+                unsaved += len(joined)
+            self._embedded = Embedded(ids, vectors, old.centres, old.clustered_on, cluster, distance, unsaved, memo)
+            self._inode, self._clustering = inode, clustering
             return self._embedded

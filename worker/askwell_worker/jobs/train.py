@@ -24,7 +24,7 @@ from askwell_worker.engine.classifiers.scoring import scores_of
 from askwell_worker.engine.generators import lessons
 from askwell_worker.engine.pretrained import explained
 from askwell_worker.jobs import folders
-from askwell_worker.jobs.snapshot import Snapshot, take_snapshot, texts_of
+from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.trained import FINETUNED_FOLDER, GENERATOR_FILE, load_generator
 from askwell_worker.jobs.workshop import Workshop
 
@@ -63,7 +63,7 @@ def _choose_inputs(snapshot: Snapshot, kind: str, parameters: Parameters) -> Arr
 
 
 def _new_loop(workshop: Workshop, project: Project, training: Training, inputs: Arrays) -> "Loop":
-    parameters, texts = Parameters(**training.parameters), texts_of(workshop, inputs["ids"].tolist())
+    parameters, texts = Parameters(**training.parameters), workshop.contents(project, inputs["ids"])
     seed, device = (project.random_seed + training.id) % 2**31, workshop.pretrained.chosen_device()
     if training.kind == FINETUNED:
         from askwell_worker.engine.classifiers.finetuned import Finetuning
@@ -110,7 +110,7 @@ def _finished_classifier(workshop: Workshop, training: Training, opened: _Open, 
     classifier.save(folder / FINETUNED_FOLDER)  # nothing reads it until the version is committed
     snapshot, classes, scores = take_snapshot(workshop, training.project_id), opened.inputs["classes"], {}
     if len(snapshot.testing):
-        chances = classifier.probabilities(texts_of(workshop, snapshot.testing[:, 0].tolist()))
+        chances = classifier.probabilities(workshop.contents(snapshot.project, snapshot.testing[:, 0]))
         scores = scores_of(snapshot.testing[:, 1], classes[chances.argmax(axis=1)])
     return ModelVersion(
         project_id=training.project_id,

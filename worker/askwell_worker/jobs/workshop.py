@@ -4,33 +4,35 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.db import Database, count
 from askwell.errors import Unavailable
+from askwell.items.contents import contents_of
 from askwell.items.tables import Import, ImportState, Item, Origin, Use, published
 from askwell.models.tables import Space
 from askwell.projects.tables import Project
 from askwell.settings import Settings
-from askwell.strategies import TFIDF
 from askwell_worker import artifacts
 from askwell_worker.engine.arrays import Rows
 from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.engine.spaces import Encoder
-from askwell_worker.engine.spaces.tfidf import Tfidf
+from askwell_worker.engine.spaces.learnt import LEARNT, Learnt
 from askwell_worker.jobs import folders
 from askwell_worker.jobs.store import Store
 
 Kept = TypeVar("Kept")
 PROJECTS_KEPT = 8
-TFIDF_FILE = "tfidf.safetensors"
+ENCODER_FILE = "encoder.safetensors"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalogue:
     """The ids of a project's imported items, in their shuffled order."""
 
@@ -39,7 +41,7 @@ class Catalogue:
     seed: Rows
     test: Rows
 
-    @property
+    @cached_property
     def corpus(self) -> Rows:
         return np.concatenate([self.seed, self.pool])
 
@@ -84,13 +86,18 @@ class Workshop:
             project, "catalogue", imports, lambda: Catalogue(imports, *map(ids, (Use.POOL, Use.SEED, Use.TEST)))
         )
 
+    def contents(self, project: Project, item_ids: ArrayLike) -> list[Any]:
+        """Texts, rows or pictures."""
+        with self.database.snapshot() as db:
+            return contents_of(db, project, np.asarray(item_ids, np.int64).tolist())
+
     def encoder(self, project: Project, space: Space) -> Encoder:
-        if space.encoder != TFIDF:
-            return self.pretrained.encoder(space.encoder)
+        if space.encoder not in LEARNT:
+            return self.pretrained.encoder(space.encoder, project.kind)
 
-        def learnt() -> Tfidf:
-            if arrays := artifacts.read(folders.space_folder(self.settings, project, space.id) / TFIDF_FILE):
-                return Tfidf(**arrays)
-            raise Unavailable("rebuilding", "The TF-IDF encoder's file is missing. It is being made again.")
+        def learnt() -> Learnt:
+            if arrays := artifacts.read(folders.space_folder(self.settings, project, space.id) / ENCODER_FILE):
+                return LEARNT[space.encoder](**arrays)
+            raise Unavailable("rebuilding", "The encoder's file is missing. It is being made again.")
 
-        return self.kept(project, "tfidf", space.id, learnt)
+        return self.kept(project, "encoder", space.id, learnt)

@@ -12,14 +12,15 @@ import numpy as np
 from huggingface_hub import try_to_load_from_cache
 from rich.progress import Progress
 
-from askwell.strategies import TFIDF
 from askwell_worker import artifacts
 from askwell_worker.engine.arrays import Arrays, Labels, Rows, Vectors
+from askwell_worker.engine.classifiers.linear import REFERENCE_ITEMS
 from askwell_worker.engine.classifiers.scoring import scores_of
 from askwell_worker.engine.clusters import Clusters, assign, find_centres
 from askwell_worker.engine.filters import Copies
 from askwell_worker.engine.pretrained import Pretrained, explained
-from askwell_worker.engine.spaces import Encoder, tfidf
+from askwell_worker.engine.spaces import Encoder
+from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
 from askwell_worker.simulation.cache import Cache
 from askwell_worker.simulation.data import Data
 from askwell_worker.simulation.protocol import Protocol
@@ -64,24 +65,28 @@ class Bench:
 
     @cached_property
     def encoder(self) -> Encoder:
-        if self.protocol.encoder != TFIDF:
-            return self.pretrained.encoder(self.protocol.encoder)
-        texts = self.data.texts[:: -(-len(self.data.texts) // tfidf.MAX_TEXTS)]
-        return tfidf.Tfidf(**self.cache.arrays(self.cache.path("vectors", texts), lambda: vars(tfidf.Tfidf.fit(texts))))
+        name, contents = self.protocol.encoder, self.data.contents
+        if name not in LEARNT:
+            return self.pretrained.encoder(name, self.data.kind)
+        learner = LEARNT[name]
+        sample = contents[:: -(-len(contents) // learner.LEARNS_FROM)]
+        return learner(
+            **self.cache.arrays(self.cache.path("vectors", self.space), lambda: arrays_of(learner.fit(sample)))
+        )
 
     @cached_property
     def space(self) -> object:
         name = self.protocol.encoder
-        return (name, self.data.hash) if name == TFIDF else self.stamp(name, lambda: self.encoder)
+        return (name, self.data.hash) if name in LEARNT else self.stamp(name, lambda: self.encoder)
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        def encode(chunk: Sequence[str]) -> Arrays:
+    def embed(self, contents: Sequence[Any]) -> Vectors:
+        def encode(chunk: Sequence[Any]) -> Arrays:
             return {"vectors": np.ascontiguousarray(self.encoder.encode(chunk))}
 
-        bar = self.progress.add_task("Embedding", total=len(texts))
+        bar = self.progress.add_task("Embedding", total=len(contents))
         found = []
-        for start in range(0, len(texts), CHUNK):
-            chunk = texts[start : start + CHUNK]
+        for start in range(0, len(contents), CHUNK):
+            chunk = contents[start : start + CHUNK]
             found.append(
                 self.cache.arrays(self.cache.path("vectors", self.space, chunk), partial(encode, chunk))["vectors"]
             )
@@ -91,29 +96,34 @@ class Bench:
 
     @cached_property
     def vectors(self) -> Vectors:
-        return self.embed(self.data.texts)
+        return self.embed(self.data.contents)
 
     @cached_property
     def test_vectors(self) -> Vectors:
-        return self.embed(self.data.test_texts)
+        return self.embed(self.data.test_contents)
 
     @cached_property
     def corpus(self) -> Rows:
         """Shuffled, as in a project: files are often sorted by label."""
-        return np.random.default_rng(self.protocol.random_seed).permutation(len(self.data.texts))
+        return np.random.default_rng(self.protocol.random_seed).permutation(len(self.data.contents))
 
     @cached_property
-    def _clustering(self) -> tuple[Vectors, Rows, Vectors]:
-        centres = find_centres(self.vectors, self.corpus, np.random.default_rng(self.protocol.random_seed))
+    def clustering(self) -> tuple[Vectors, Rows, Vectors]:
+        rng = np.random.default_rng(self.protocol.random_seed)
+        centres = find_centres(self.vectors, self.corpus, rng, self.protocol.parameters.clusters)
         return centres, *assign(self.vectors, centres)
 
+    @cached_property
+    def reference(self) -> Vectors:
+        return self.vectors[self.corpus[-REFERENCE_ITEMS:]]
+
     def clusters(self, pool: Rows) -> Clusters:
-        centres, cluster, distance = self._clustering
+        centres, cluster, distance = self.clustering
         return Clusters.of(centres, pool, cluster, distance)
 
     @cached_property
     def copies(self) -> Copies:
-        return Copies([*self.data.texts, *self.data.test_texts])
+        return Copies([*self.data.contents, *self.data.test_contents])
 
     def _train(self, loop: "Loop", title: str, path: Path) -> None:
         file = path.with_suffix(".checkpoint")
@@ -137,7 +147,7 @@ class Bench:
         from askwell_worker.engine.generators.training import GeneratorTraining
 
         texts, recipe, seed = (
-            [self.data.texts[row] for row in rows],
+            [self.data.contents[row] for row in rows],
             self.protocol.parameters.recipe,
             self.protocol.random_seed,
         )
@@ -171,6 +181,6 @@ class Bench:
 
         def train() -> dict[str, Any]:
             self._train(loop := start(), "Fine-tuning", path)
-            return scores_of(data.test_labels, loop.classifier.probabilities(data.test_texts).argmax(axis=1))
+            return scores_of(data.test_labels, loop.classifier.probabilities(data.test_contents).argmax(axis=1))
 
         return self.cache.json(path, train)

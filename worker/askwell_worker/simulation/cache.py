@@ -7,8 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import askwell
 import askwell_worker
 from askwell_worker import artifacts
@@ -17,13 +15,15 @@ from askwell_worker.engine.arrays import Arrays
 _WORKER, _APP = Path(askwell_worker.__file__).parent, Path(askwell.__file__).parent
 
 # The code that each kind of result depends on, so that a new selector does not cost an hour of training.
+_CELLS = [(_APP, "formats/cells.py"), (_APP, "formats/profile.py")]
 _SOURCES = {
-    "vectors": [(_WORKER, "engine/spaces/*.py"), (_WORKER, "engine/overlap.py")],
+    "vectors": [(_WORKER, "engine/spaces/*.py"), (_WORKER, "engine/overlap.py"), *_CELLS],
     "generator": [(_WORKER, "engine/generators/*.py"), (_WORKER, "engine/loop.py")],
     "finetuned": [(_WORKER, "engine/classifiers/finetuned.py"), (_WORKER, "engine/loop.py")],
     "run": [
         (_WORKER, "engine/**/*.py"),
         (_WORKER, "simulation/*.py"),
+        *_CELLS,
         (_APP, "strategies.py"),
         (_APP, "stages.py"),
         (_APP, "parameters.py"),
@@ -31,8 +31,12 @@ _SOURCES = {
 }
 
 
+def _plain(thing: Any) -> Any:
+    return hashlib.sha256(thing).hexdigest() if isinstance(thing, bytes) else thing.tolist()
+
+
 def digest(*things: Any) -> str:
-    described = json.dumps(things, sort_keys=True, default=np.ndarray.tolist)
+    described = json.dumps(things, sort_keys=True, default=_plain)
     return hashlib.blake2b(described.encode(), digest_size=10).hexdigest()
 
 

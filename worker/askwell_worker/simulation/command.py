@@ -13,10 +13,13 @@ from rich.console import Console
 from rich.progress import Progress
 
 from askwell.errors import Invalid
+from askwell.formats.records import Options
+from askwell.kinds import require_fit
 from askwell.settings import Settings
-from askwell.strategies import STRATEGIES, TFIDF, Strategy
+from askwell.strategies import STRATEGIES, Strategy
 from askwell_worker.engine.arrays import Labels
 from askwell_worker.engine.pretrained import Pretrained
+from askwell_worker.engine.spaces.learnt import LEARNT
 from askwell_worker.simulation import data, report
 from askwell_worker.simulation.bench import Bench, model_stamp
 from askwell_worker.simulation.cache import Cache, code_hash, digest
@@ -34,8 +37,10 @@ def _strategy(name: str) -> Strategy:
 
 
 @contextmanager
-def open_bench(settings: Settings, file: Path, test: Path | None, protocol: Protocol) -> Iterator[Bench]:
-    loaded, console = data.load(file, test, protocol.random_seed), Console(stderr=True)
+def open_bench(
+    settings: Settings, file: Path, test: Path | None, protocol: Protocol, options: Options
+) -> Iterator[Bench]:
+    loaded, console = data.load(file, test, options, protocol.random_seed), Console(stderr=True)
     with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as progress:
         yield Bench(loaded, protocol, Cache(settings.data_dir / "simulations"), Pretrained(settings.device), progress)
 
@@ -47,7 +52,7 @@ def labelled_set(bench: Bench, run: dict[str, Any]) -> tuple[list[str], Labels]:
 
 def play(bench: Bench, name: str, *, runs: int, classifier: str) -> dict[str, Any]:
     strategy, labeller, protocol = _strategy(name), Labeller(bench), bench.protocol
-    key = [bench.data.hash, protocol.described(), bench.space, name]
+    key = [bench.data.hash, protocol.described(), bench.space, name, classifier == "nearest"]
     if strategy.generated:
         key.append(labeller.stamp())
     if strategy.generated and not strategy.generated.trained:
@@ -58,7 +63,9 @@ def play(bench: Bench, name: str, *, runs: int, classifier: str) -> dict[str, An
         def fresh() -> dict[str, Any]:
             if strategy.generated:
                 labeller.check()
-            return Run(bench, labeller, strategy, number).play(f"{name}, run {number + 1} of {runs}")
+            return Run(bench, labeller, strategy, number, nearest=classifier == "nearest").play(
+                f"{name}, run {number + 1} of {runs}"
+            )
 
         run = bench.cache.json(bench.cache.path("run", *key, number), fresh)
         texts, labels = labelled_set(bench, run)
@@ -76,6 +83,7 @@ def simulate(
     test: Path | None,
     protocol: Protocol,
     *,
+    options: Options,
     strategies: Sequence[str],
     runs: int,
     classifier: str,
@@ -83,9 +91,11 @@ def simulate(
     as_json: bool,
 ) -> None:
     names = [_strategy(name).name for name in dict.fromkeys(strategies)]
+    for name in names:
+        require_fit(options.kind, strategy=name, encoder=protocol.encoder, classifier=classifier)
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise Invalid("invalid", "--plot must end in .png, .svg or .pdf.")
-    with open_bench(settings, file, test, protocol) as bench:
+    with open_bench(settings, file, test, protocol, options) as bench:
         results = [play(bench, name, runs=runs, classifier=classifier) for name in names]
     for line in report.short_runs(results):
         print(line, file=sys.stderr)
@@ -99,7 +109,7 @@ def simulate(
         about = {
             "data_hash": bench.data.hash,
             "protocol": protocol.described() | {"classifier": classifier},
-            "model_revisions": {name: model_stamp(name) for name in models if name and name != TFIDF},
+            "model_revisions": {name: model_stamp(name) for name in models if name and name not in LEARNT},
             "code_version": f"{version('askwell')}+{code_hash('run')}",
         }
         print(json.dumps({"results": results} | about))

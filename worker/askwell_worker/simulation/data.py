@@ -1,14 +1,18 @@
 """A labelled file, read as an import would read it."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from askwell.errors import Invalid
-from askwell.formats.reading import Options, Record, read_file
+from askwell.formats.columns import cell_of, listed
+from askwell.formats.reading import read_file
+from askwell.formats.records import Options, Record
+from askwell.kinds import Kind
 from askwell.text import fold
 from askwell_worker.engine.arrays import Labels
 from askwell_worker.simulation.cache import digest
@@ -19,46 +23,53 @@ HELD_OUT = 0.25
 
 @dataclass(frozen=True)
 class Data:
+    kind: Kind
     names: list[str]  # a label is a position in these
-    texts: list[str]
+    contents: list[Any]  # texts, rows or pictures
     labels: Labels
-    rows: list[int]  # of each text, in its file
-    test_texts: list[str]
+    rows: list[int]  # of each item, in its file
+    test_contents: list[Any]
     test_labels: Labels
 
     @cached_property
     def hash(self) -> str:
-        return digest(self.names, self.texts, self.labels, self.test_texts, self.test_labels)
+        return digest(self.names, self.contents, self.labels, self.test_contents, self.test_labels)
 
 
-def _labelled_records(path: Path) -> list[Record]:
-    reading = read_file(path, name=path.name, options=Options())
-    reading.require_text()
+def labelled_records(path: Path, options: Options) -> list[Record]:
+    reading = read_file(path, name=path.name, options=options)
+    reading.require_content()
     if reading.label_column is None:
-        raise Invalid("no_labels", f"{path.name} has no label column. Name one `label`.")
+        raise Invalid("no_labels", f"{path.name} has no labels. Give --label-column, or in a zip a folder for each.")
     every = list(reading.records())
     usable = [record for record in every if isinstance(record, Record) and len(record.labels) == 1]
     if len(usable) < len(every):
         log.warning(
-            "%s rows of %s lack a text or a single label, and are left out.", len(every) - len(usable), path.name
+            "%s rows of %s cannot be read or lack a single label, and are left out.",
+            len(every) - len(usable),
+            path.name,
         )
     return usable
 
 
-def load(path: Path, test_path: Path | None, random_seed: int) -> Data:
-    """As in a project, a text is there once, and a test text is never in the pool."""
-    records = sorted(
-        {record.text: record for record in reversed(_labelled_records(path))}.values(), key=lambda r: r.row
-    )
-    if test_path:
-        test = _labelled_records(test_path)
-    else:
+def _with_fields(test: list[Record], columns: list[str]) -> list[Record]:
+    if missing := [column for column in columns if fold(column) not in map(fold, test[0].fields)]:
+        raise Invalid("missing_columns", f"The test file lacks {listed(missing)}.")
+    return [replace(record, fields={column: cell_of(record.fields, column) for column in columns}) for record in test]
+
+
+def split(kind: Kind, records: list[Record], test: list[Record] | None, random_seed: int) -> Data:
+    """As in a project, a text or an image is there once, and a test item is never in the pool."""
+    records = sorted({record.identity: record for record in reversed(records)}.values(), key=lambda r: r.row)
+    if test is None:
         test = [
             records[at]
             for at in np.random.default_rng(random_seed).permutation(len(records))[: int(HELD_OUT * len(records))]
         ]
-    held = {record.text for record in test}
-    train = [record for record in records if record.text not in held]
+    elif kind == Kind.TABLE and test and records:
+        test = _with_fields(test, list(records[0].fields))
+    held = {record.identity for record in test}
+    train = [record for record in records if record.identity not in held]
     spellings = {fold(record.labels[0]): record.labels[0] for record in reversed(train + test)}
     position = {folded: at for at, folded in enumerate(sorted(spellings))}
 
@@ -67,7 +78,10 @@ def load(path: Path, test_path: Path | None, random_seed: int) -> Data:
 
     if len(np.unique(labels(train))) < 2 or not test:
         raise Invalid("too_little_data", "A simulation needs test items, and other items with at least two labels.")
-    names = [spellings[folded] for folded in position]
-    return Data(
-        names, [r.text for r in train], labels(train), [r.row for r in train], [r.text for r in test], labels(test)
-    )
+    names, rows = [spellings[folded] for folded in position], [record.row for record in train]
+    return Data(kind, names, [r.content for r in train], labels(train), rows, [r.content for r in test], labels(test))
+
+
+def load(path: Path, test_path: Path | None, options: Options, random_seed: int) -> Data:
+    test = labelled_records(test_path, options) if test_path else None
+    return split(options.kind, labelled_records(path, options), test, random_seed)

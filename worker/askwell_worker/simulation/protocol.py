@@ -18,6 +18,7 @@ class Assignments(Parameters):
 
     generator: ModelName
     generated_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    clusters: Annotated[int | None, Field(ge=1, le=20_000)] = None
     filters: Literal["askwell", "paper"] = "askwell"
     reject_below: Annotated[float, Field(ge=0, le=1)] = 0.7
 

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from askwell.kinds import Kind
 from askwell.stages import Stage, due_stage
 from askwell.strategies import MAX_EMPTY_BATCHES, Route, Strategy
 from askwell_worker.engine.arrays import Labels, Rows
-from askwell_worker.engine.classifiers.linear import REFERENCE_ITEMS, Linear
+from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.nearest import Nearest
 from askwell_worker.engine.classifiers.scoring import scores_of
 from askwell_worker.engine.filters import PaperSieve, Sieve
 from askwell_worker.engine.generators import lessons
@@ -30,17 +32,25 @@ CURVE_EVERY = 10
 
 
 class Run:
-    def __init__(self, bench: Bench, labeller: Labeller, strategy: Strategy, number: int) -> None:
+    def __init__(
+        self, bench: Bench, labeller: Labeller, strategy: Strategy, number: int, *, nearest: bool = False
+    ) -> None:
+        """`nearest` scores with that classifier, in place of `linear`."""
+        self.nearest = nearest
         self.bench, self.labeller, self.strategy = bench, labeller, strategy
         self.protocol, self.parameters = bench.protocol, bench.protocol.parameters
-        self.real_count = len(bench.data.texts)
+        self.real_count = len(bench.data.contents)
         # The seed is drawn first, so every strategy gets the same one.
         self.rng = np.random.default_rng([self.protocol.random_seed, number])
         self.seed, pool = np.split(self.rng.permutation(self.real_count), [self.protocol.seed_size])
         self.clusters = bench.clusters(pool)
-        self.texts, self.vectors = list(bench.data.texts), bench.vectors
+        self.contents, self.vectors = list(bench.data.contents), bench.vectors
         self.labels: dict[int, int] = dict(zip(self.seed.tolist(), bench.data.labels[self.seed].tolist(), strict=True))
         self.asked: list[tuple[int, Point]] = []
+        self.free = np.zeros(self.real_count, bool)
+        self.free[pool] = True
+        self.used_pairs: set[frozenset[int]] = set()
+        self.memo: dict[str, Any] = {}
         self.walked_from = 0  # walks start again in a new latent space
         self.stock: dict[int, Written] = {}
         self.outcomes: Counter[str] = Counter()
@@ -66,13 +76,14 @@ class Run:
     def classifier(self) -> Linear | None:
         rows, labels = self.labelled()
         if self.fitted[0] != len(rows) and len(np.unique(labels)) > 1:
-            reference = self.vectors[self.bench.corpus[-REFERENCE_ITEMS:]]
+            reference = self.bench.reference
             with self.timed():
                 self.fitted = (len(rows), Linear.fit(self.vectors[rows], labels, reference=reference))
         return self.fitted[1]
 
     def curve_point(self) -> dict[str, float]:
-        classifier, truth = self.classifier(), self.bench.data.test_labels
+        (rows, labels), truth = self.labelled(), self.bench.data.test_labels
+        classifier = Nearest.fit(self.vectors[rows], labels) if self.nearest and len(rows) else self.classifier()
         only = next(iter(self.labels.values()), 0)
         predicted = classifier.predict(self.bench.test_vectors) if classifier else np.full_like(truth, only)
         return {"spent": self.spent} | scores_of(truth, predicted)
@@ -92,23 +103,24 @@ class Run:
         )
 
     def view(self) -> View:
-        free = np.arange(len(self.texts)) < self.real_count
-        free[[*self.seed, *(row for row, _ in self.asked)]] = False
         rows, labels = self.labelled()
+        steered = any(route and route.steered for route in (self.strategy.real, self.strategy.generated))
         return View(
             vectors=self.vectors,
             corpus=self.bench.corpus,
             clusters=self.clusters,
-            free=free,
+            free=self.free,
             labelled=rows,
             labels=labels,
             class_count=len(self.bench.data.names),
-            classifier=self.classifier(),
-            used_pairs=frozenset(frozenset(point.basis) for _, point in self.asked if len(point.basis) == 2),
+            classifier=self.classifier() if steered else None,
+            used_pairs=self.used_pairs,
             asked=len(self.asked),
             rng=self.rng,
             parameters=self.parameters,
             steps=self.steps(generated=False),
+            seed_count=len(self.seed),
+            memo=self.memo,
         )
 
     def retrain(self, kind: str) -> None:
@@ -139,9 +151,9 @@ class Run:
 
     def write(self, route: Route, count: int) -> list[Written]:
         if self.parameters.filters == "paper":
-            sieve: Sieve = PaperSieve(labelled=[self.texts[row] for row in [*self.labels, *self.stock]])
+            sieve: Sieve = PaperSieve(labelled=[self.contents[row] for row in [*self.labels, *self.stock]])
         else:
-            written_before = self.texts[self.real_count :]
+            written_before = self.contents[self.real_count :]
             sieve = Sieve(imported=self.bench.copies, written=written_before, trained=route.trained is not None)
         view = self.view()
         if self.generator:
@@ -150,13 +162,15 @@ class Run:
                 : WALK_ANCHORS * route.walks
             ]
             with self.timed():
-                codes = self.codes(tuple(self.texts[row] for row in view.labelled[anchors]))
+                codes = self.codes(tuple(self.contents[row] for row in view.labelled[anchors]))
                 latent = LatentView(generator, codes, view.labels[anchors], self.rng, self.parameters, steps)
                 written = write_from_latent(route, latent, sieve, count=count)
         else:
             model = self.bench.pretrained.generator(self.parameters.generator)
             with self.timed():
-                written = write_from_prompt(route, view, model, lambda rows: [self.texts[row] for row in rows], sieve)
+                written = write_from_prompt(
+                    route, view, model, lambda rows: [self.contents[row] for row in rows], sieve
+                )
         self.outcomes += sieve.outcomes
         return written
 
@@ -169,9 +183,10 @@ class Run:
             written = self.write(route, wanted - len(self.stock))
             self.empty_batches = 0 if written else self.empty_batches + 1
             if written:
-                self.stock |= dict(enumerate(written, len(self.texts)))
-                self.texts += [new.text for new in written]
-                self.vectors = np.concatenate([self.vectors, self.bench.encoder.encode(self.texts[-len(written) :])])
+                self.stock |= dict(enumerate(written, len(self.contents)))
+                self.contents += [new.text for new in written]
+                self.free = np.append(self.free, [False] * len(written))
+                self.vectors = np.concatenate([self.vectors, self.bench.encoder.encode(self.contents[-len(written) :])])
 
     def next_batch(self) -> list[Pick | int]:
         count = min(self.protocol.batch_size, self.protocol.budget - self.spent)
@@ -192,17 +207,20 @@ class Run:
     def ask(self, choice: Pick | int) -> None:
         if isinstance(choice, Pick):
             self.asked.append((choice.row, choice.point))
+            self.free[choice.row] = False
+            if len(choice.point.basis) == 2:
+                self.used_pairs.add(frozenset(choice.point.basis))
             self.labels[choice.row] = int(self.bench.data.labels[choice.row])
             return
         self.asked.append((choice, self.stock.pop(choice).point))
-        if (label := self.labeller.answer([self.texts[choice]], self.vectors[[choice]])[0]) is not None:
+        if (label := self.labeller.answer([self.contents[choice]], self.vectors[[choice]])[0]) is not None:
             self.labels[choice] = label
 
     def described(self, row: int) -> dict[str, Any]:
         label = self.bench.data.names[self.labels[row]] if row in self.labels else None
         return {
             "row": self.bench.data.rows[row] if row < self.real_count else None,
-            "text": self.texts[row],
+            "text": self.contents[row] if self.bench.data.kind == Kind.TEXT else None,
             "label": label,
         }
 

@@ -1,7 +1,7 @@
 from askwell_worker.engine.arrays import Rows, nearest
 from askwell_worker.engine.view import Point, View
 
-SEARCHED = 500
+SEARCHED = 4000
 
 
 def nearest_free(view: View, point: Point, count: int) -> Rows:

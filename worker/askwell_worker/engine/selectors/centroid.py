@@ -8,10 +8,11 @@ from askwell_worker.engine.view import Point, View
 
 def select(view: View) -> Iterator[Point]:
     """The midpoint of two class centroids (Hu et al., Algorithm 2). With more classes, the pairs take turns."""
-    centroids = [view.vectors[view.labelled[view.labels == label]].mean(axis=0) for label in np.unique(view.labels)]
+    classes = np.unique(view.labels).tolist()
+    centroids = [view.vectors[view.labelled[view.labels == label]].mean(axis=0) for label in classes]
     pairs = list(combinations(range(len(centroids)), 2))
     pairs.sort(key=lambda pair: pair[1] - pair[0])  # so that the first class is not in all of the first turns
     if pairs:
         for turn in count(view.asked):
             first, second = pairs[turn % len(pairs)]
-            yield Point((centroids[first] + centroids[second]) / 2)
+            yield Point((centroids[first] + centroids[second]) / 2, between=(classes[first], classes[second]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
@@ -14,7 +14,6 @@ from askwell_worker.engine.overlap import runs, words
 
 WIDTH = 256
 MAX_TERMS = 20_000
-MAX_TEXTS = 20_000  # to learn from
 _READ_CHARACTERS = 5000
 
 
@@ -30,11 +29,12 @@ def _hashed(texts: Sequence[str]) -> Any:
 
 @dataclass(frozen=True)
 class Tfidf:
+    LEARNS_FROM: ClassVar[int] = 20_000
     terms: Rows  # (t,) hashes
     projection: Vectors  # (t, d), with the IDF folded in
 
     @classmethod
-    def fit(cls, texts: Sequence[str]) -> "Tfidf":
+    def fit(cls, texts: Sequence[Any]) -> "Tfidf":
         counts = _hashed(texts)
         terms, frequency = np.unique(counts.indices, return_counts=True)
         terms = terms[(-frequency).argsort(kind="stable")[:MAX_TERMS]].astype(np.int64)

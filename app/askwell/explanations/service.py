@@ -1,0 +1,42 @@
+"""Why an item was asked about."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session, joinedload
+
+from askwell.errors import NotFound
+from askwell.items.cards import cards_of, column_profile, row_card
+from askwell.items.tables import Item
+from askwell.labelling.tables import Query, Task
+from askwell.models.service import ask_worker
+from askwell.monitoring.tables import JobKind
+from askwell.projects.tables import Project
+
+# Those that nobody has been shown are replaced at every refill, so they have no page.
+_SHOWN = exists().where(Task.query_id == Query.id)
+
+
+def asked_queries(db: Session, project: Project, *, before: int | None, limit: int) -> Sequence[Query]:
+    asked = select(Query).where(Query.project_id == project.id, _SHOWN, *([Query.id < before] if before else []))
+    return db.scalars(asked.options(joinedload(Query.item)).order_by(Query.id.desc()).limit(limit)).all()
+
+
+def asked_query(db: Session, project: Project, query_id: int) -> Query:
+    if query := db.scalar(select(Query).where(Query.id == query_id, Query.project_id == project.id, _SHOWN)):
+        return query
+    raise NotFound("question")
+
+
+def explain(db: Session, project: Project, query: Query) -> dict[str, Any]:
+    """The worker's findings, with the items that they name and the cards for those."""
+    found = ask_worker(db, project_id=project.id, kind=JobKind.EXPLAIN, params={"query_id": query.id})
+    sources = [db.get_one(Item, item_id) for item_id in found["sources"]]
+    fields = found["point"].get("fields")
+    return {
+        "found": found,
+        "sources": sources,
+        "cards": cards_of(db, project, [*sources, query.item]),
+        "point_card": row_card(fields, column_profile(db, project)) if fields else None,
+    }

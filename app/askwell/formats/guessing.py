@@ -1,0 +1,42 @@
+"""Which kind of project a file is likeliest meant for. It is only the form's proposal."""
+
+from pathlib import Path
+from statistics import fmean
+
+from askwell.errors import Invalid
+from askwell.formats.columns import LABEL_NAMES, TEXT_NAMES, filled, is_named, is_number
+from askwell.formats.pixel_tables import read_pixel_table
+from askwell.formats.reading import read_file, suffix_of
+from askwell.formats.records import Options, Record
+from askwell.formats.sheet import Sheet
+from askwell.kinds import Kind
+
+_PROSE_WORDS = 5
+_PIXEL_COLUMNS = 64
+
+
+def _holds_pixels(sheet: Sheet) -> bool:
+    try:
+        return isinstance(next(read_pixel_table(sheet, Options()).records()), Record)
+    except Invalid:
+        return False
+
+
+def guess_kind(path: Path, *, name: str) -> Kind:
+    if suffix_of(name) == ".zip":
+        return Kind.IMAGE
+    try:
+        sheet = read_file(path, name=name, options=Options(kind=Kind.TABLE)).sheet
+    except Invalid:
+        return Kind.TEXT
+    if len(sheet.columns) >= _PIXEL_COLUMNS:
+        return Kind.IMAGE if _holds_pixels(sheet) else Kind.TABLE
+    held = {column: cells for column in sheet.columns if (cells := filled(sheet.sample, column))}
+    if any(
+        is_named(column, TEXT_NAMES[:1]) or fmean(len(cell.split()) for cell in cells) > _PROSE_WORDS
+        for column, cells in held.items()
+    ):
+        return Kind.TEXT
+    features = [cells for column, cells in held.items() if not is_named(column, LABEL_NAMES)]
+    numeric = sum(all(map(is_number, cells)) for cells in features)
+    return Kind.TABLE if numeric > 1 or (len(features) > 3 and suffix_of(name) != ".txt") else Kind.TEXT

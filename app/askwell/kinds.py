@@ -1,0 +1,44 @@
+"""The kinds of project, and which encoders, strategies and classifiers fit each."""
+
+from enum import StrEnum
+from typing import Any
+
+from askwell.errors import Invalid
+from askwell.strategies import STRATEGIES
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    TABLE = "table"
+    IMAGE = "image"
+
+
+Content = str | dict[str, Any] | bytes  # of an item of each kind: a text, a row's fields, or an image file
+
+# Encoders that are learnt from a project's own items, and so need no download.
+TFIDF, COLUMNS, PIXELS = "tfidf", "columns", "pixels"
+OWN_ENCODERS = {Kind.TEXT: TFIDF, Kind.TABLE: COLUMNS, Kind.IMAGE: PIXELS}
+PHOTO_ENCODER = "facebook/dinov2-small"
+
+
+def default_encoder(kind: Kind, for_text: str) -> str:
+    return for_text if kind == Kind.TEXT else OWN_ENCODERS[kind]
+
+
+def strategies_for(kind: Kind) -> list[str]:
+    return [name for name, strategy in STRATEGIES.items() if kind == Kind.TEXT or not strategy.generated]
+
+
+def require_fit(kind: Kind, *, strategy: str, encoder: str, classifier: str) -> None:
+    own = OWN_ENCODERS[kind]
+    if strategy in STRATEGIES and strategy not in (fitting := strategies_for(kind)):
+        raise Invalid(
+            "wrong_kind",
+            f"The strategy {strategy} writes sentences, so it does not fit {kind} projects."
+            f" Choose among {', '.join(fitting)}.",
+        )
+    if encoder != own and (kind == Kind.TABLE or encoder in OWN_ENCODERS.values()):
+        pretrained = "" if kind == Kind.TABLE else ", or a pretrained model"
+        raise Invalid("wrong_kind", f"The encoder {encoder!r} does not fit {kind} projects. Use {own}{pretrained}.")
+    if classifier == "finetuned" and kind != Kind.TEXT:
+        raise Invalid("wrong_kind", f"Only text can be fine-tuned on. For {kind} projects, use linear or nearest.")
