@@ -7,6 +7,7 @@ OMP_NUM_THREADS=1 python -m benchmarks.large_pools
 import argparse
 import time
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -68,66 +69,70 @@ def peer_milliseconds(bench, queries=3):
     return 1000 * min(took)
 
 
-def compared_batch(run, norms, *, exact):
-    """The next batch, and for each query how many free items are nearer to its point than the search's find."""
-    view, route = run.view(), run.strategy.real
-    view = replace(view, free=view.free.copy())
-    stages, wanted = zip(*islice(points(route, view), run.protocol.batch_size), strict=True)
-    gaps = norms - 2 * (np.stack([point.vector for point in wanted]) @ run.vectors.T)
-    picks, nearer = [], []
-    for stage, point, gap in zip(stages, wanted, gaps, strict=True):
-        gap[~view.free] = np.inf
-        nearer.append(np.count_nonzero(gap < gap[nearest_free(view, point, 1)[0]]))
-        if exact:
-            rows = gap.argpartition(NEIGHBOURS)[:NEIGHBOURS]
-            by = view.classifier.margins(run.vectors[rows]) if stage.decoder == "least_sure" else gap[rows]
-            row = int(rows[by.argmin()])
-        else:
-            row = decoder_of(stage)(view, point)
-        view.free[row] = False
-        picks.append(Pick(row, point, stage.selector))
-    return picks, nearer
+def with_true_distances(runs, norms):
+    """The next batch's points of each run, with their distance from every item: one pass over the pool for all."""
+    wanted = []
+    for run in runs:
+        view = replace(run.view(), free=run.free.copy())
+        wanted += [(run, view, *found) for found in islice(points(run.strategy.real, view), run.protocol.batch_size)]
+    products = np.stack([point.vector for *_, point in wanted]) @ runs[0].vectors.T
+    for (run, view, stage, point), product in zip(wanted, products, strict=True):
+        yield run, view, stage, point, np.where(view.free, norms - 2 * product, np.inf)
 
 
-def played(bench, name, number, batch_of):
-    """The mean accuracy along the curve."""
-    run, curve = run_of(bench, name, number), []
-    while run.spent < bench.protocol.budget:
-        for pick in batch_of(run):
+def ask(run, view, stage, point, row):
+    view.free[row] = False
+    run.ask(Pick(int(row), point, stage.selector))
+
+
+def exact_batch(runs, norms):
+    """In place of the compact pool and of the search through clusters, all of the pool is searched."""
+    for run, view, stage, point, gaps in with_true_distances(runs, norms):
+        rows = gaps.argpartition(NEIGHBOURS)[:NEIGHBOURS] if stage.decoder == "least_sure" else [gaps.argmin()]
+        ask(run, view, stage, point, rows[view.classifier.margins(run.vectors[rows]).argmin() if len(rows) > 1 else 0])
+
+
+def usual_batch(runs):
+    for run in runs:
+        for pick in run.next_batch():
             run.ask(pick)
-        curve.append(100 * run.curve_point()["accuracy"])
-    return np.mean(curve)
+
+
+def mean_accuracies(bench, name, count, batch):
+    runs, curves = [run_of(bench, name, number) for number in range(count)], []
+    while runs[0].spent < bench.protocol.budget:
+        batch(runs)
+        curves.append([100 * run.curve_point()["accuracy"] for run in runs])
+    return np.mean(curves, axis=0)
+
+
+def shares_in_exact_ten(bench, name, norms):
+    """Of the nearest item that the search through clusters finds, and of the item that is then asked about."""
+    runs, within = [run_of(bench, name, number) for number in range(2)], []
+    while runs[0].spent < bench.protocol.budget:
+        for run, view, stage, point, gaps in with_true_distances(runs, norms):
+            found, asked = nearest_free(view, point, 1)[0], decoder_of(stage)(view, point)
+            within.append([np.count_nonzero(gaps < gaps[row]) < 10 for row in (found, asked)])
+            ask(run, view, stage, point, asked)
+    return np.mean(within, axis=0)
 
 
 def quality(bench, runs):
     norms = np.einsum("nd,nd->n", bench.vectors, bench.vectors)
-    print(
-        "\n| strategy | search's find in the exact 10 | accuracy | with exact search | difference |\n"
-        + "|---" * 5
-        + "|"
-    )
+    print("\n| strategy | found in the exact 10 | asked in the exact 10 | accuracy | exact search's | difference |")
+    print("|---" * 6 + "|")
     for name in STRATEGIES:
-        nearer = []
-
-        def checked(run, exact=False, nearer=nearer):
-            picks, found = compared_batch(run, norms, exact=exact)
-            nearer += [] if exact else found
-            return picks
-
-        ours = [
-            played(bench, name, number, checked if number < 2 else lambda run: run.next_batch())
-            for number in range(runs)
-        ]
-        exact = [played(bench, name, number, lambda run: checked(run, exact=True)) for number in range(runs)]
-        lead = np.subtract(ours, exact)
-        cells = f"{np.mean(np.array(nearer) < 10):.1%} | {np.mean(ours):.1f} | {np.mean(exact):.1f}"
-        print(f"| `{name}` | {cells} | {lead.mean():+.1f} ± {interval(lead):.1f} |", flush=True)
+        found, asked = shares_in_exact_ten(bench, name, norms)
+        ours = mean_accuracies(bench, name, runs, usual_batch)
+        exact = mean_accuracies(bench, name, runs, partial(exact_batch, norms=norms))
+        lead = f"{np.mean(ours - exact):+.1f} ± {interval(ours - exact):.1f}"
+        print(f"| `{name}` | {found:.1%} | {asked:.1%} | {ours.mean():.1f} | {exact.mean():.1f} | {lead} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, action="append")
-    parser.add_argument("--runs", type=int, default=5, help="for quality, at the last size. 0 leaves that out")
+    parser.add_argument("--runs", type=int, default=8, help="for quality, at the last size. 0 leaves that out")
     parser.add_argument("--random-seed", type=int, default=0)
     given = parser.parse_args()
     print(f"| vectors | clustering | batch | {' | '.join(f'`{name}`' for name in STRATEGIES)} | scikit-activeml |")

@@ -28,6 +28,19 @@ def squared_distances(some: Vectors, others: Vectors) -> Vectors:
     return found
 
 
+def nearest_among(some: Vectors, others: Vectors, count: int) -> Rows:
+    """(n, count) positions in `others`, nearest first. scikit-learn's search works in float64, at half the speed."""
+    found, norms = np.empty((len(some), count), np.int64), np.einsum("md,md->m", others, others) / 2
+    step = max(64, 2**19 // len(others))
+    for start in range(0, len(some), step):
+        closeness = some[start : start + step] @ others.T
+        closeness -= norms
+        for rank in range(count):
+            found[start : start + step, rank] = best = closeness.argmax(axis=1)
+            closeness[np.arange(len(best)), best] = -np.inf
+    return found
+
+
 def nearest(vectors: Vectors, rows: Rows, point: Vector, count: int) -> Rows:
     # A few hundred at a time: they stay in the processor's cache, where a copy of all of them would not.
     chunks = (vectors.take(rows[start : start + 256], axis=0) for start in range(0, len(rows), 256))

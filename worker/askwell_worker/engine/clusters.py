@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 from sklearn.cluster import MiniBatchKMeans
-from sklearn.metrics import pairwise_distances_argmin_min
 
-from askwell_worker.engine.arrays import Mask, Rows, Values, Vector, Vectors
+from askwell_worker.engine.arrays import Mask, Rows, Values, Vector, Vectors, distances, nearest_among
 
 ITEMS_A_CLUSTER = 10  # the paper's K = N / 10
 MAX_CLUSTERS = 1000
@@ -27,8 +26,9 @@ def find_centres(vectors: Vectors, corpus: Rows, rng: np.random.Generator, count
 
 def assign(vectors: Vectors, centres: Vectors) -> tuple[Rows, Values]:
     """Each vector's cluster, and its distance from that centre."""
-    cluster, distance = pairwise_distances_argmin_min(vectors, centres)
-    return cluster, distance
+    cluster, chunks = nearest_among(vectors, centres, 1)[:, 0], range(0, len(vectors), 1024)
+    offsets = (vectors[start : start + 1024] - centres[cluster[start : start + 1024]] for start in chunks)
+    return cluster, np.sqrt(np.concatenate([np.einsum("nd,nd->n", offset, offset) for offset in offsets]))
 
 
 def _spans(starts: Rows, sizes: Rows) -> Rows:
@@ -78,7 +78,7 @@ class Clusters:
         small, so the core of a far cluster can beat the rim of the nearest.
         """
         cluster, start, size, radius = self._shells
-        away = np.linalg.norm(self.centres - point, axis=1)[cluster]
+        away = np.sqrt((distances(self.centres, point) + point @ point).clip(0))[cluster]
         lean = min(1.0, max(LEAN, 3 / len(point) ** 0.5))  # a random cosine has a deviation of 1 / sqrt(d)
         hoped = away**2 + radius**2 - 2 * lean * away * radius
         shells = -(-count * len(size) // len(self.members))

@@ -1,0 +1,84 @@
+"""The workers' memory and the time of a refill, in a live project of a million 384-wide vectors.
+
+python -m benchmarks.large_project
+
+Embedding so many would take hours on a CPU, so the items are written straight into the database, and made-up vectors
+into the project's folder. The real workers do all the rest, with the default encoder loaded.
+"""
+
+import argparse
+import sqlite3
+import tempfile
+import threading
+import time
+from contextlib import closing
+from statistics import median
+
+import numpy as np
+import psutil
+
+from askwell_worker.jobs.store import Store
+from benchmarks.large_pools import clustered
+from tests.harness import Installation, ok, wait_for
+
+ANSWERS = 40
+
+
+def fill(installation, size):
+    """Gives each item's label, by the number in its text."""
+    vectors, labels = clustered(size)
+    with closing(sqlite3.connect(installation.data_dir / "askwell.sqlite")) as db, db:
+        db.execute("PRAGMA cache_size = -1000000")
+        db.execute(
+            "WITH RECURSIVE n(id) AS (SELECT 2 UNION ALL SELECT id + 1 FROM n WHERE id < ?)"
+            " INSERT INTO items (id, project_id, import_id, origin, use, text, digest, shuffle, queued)"
+            " SELECT id, 1, 1, 'imported', 'pool', 'Item ' || id, randomblob(16), abs(random() / 2), 0 FROM n",
+            [size],
+        )
+        (seed,) = db.execute("UPDATE projects SET item_count = ? RETURNING random_seed", [size]).fetchone()
+    Store(installation.data_dir / "artifacts" / f"project-1-{seed}" / "space-1").add(np.arange(size) + 1, vectors)
+    return [None, *labels.tolist()]
+
+
+def watch(up, peaks, stop):
+    """PSS counts a page that several processes share only once among them."""
+    while not stop.wait(1):
+        used = [worker.memory_full_info() for worker in psutil.Process(up.pid).children()]
+        peaks.append((sum(memory.pss for memory in used), max(memory.rss for memory in used)))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=int, default=1_000_000)
+    size, peaks, stop = parser.parse_args().size, [], threading.Event()
+    with tempfile.TemporaryDirectory() as folder:
+        installation = Installation(folder)
+        with installation.serving("serve"), installation.process("worker", "--lane", "request"):
+            project = installation.person("admin", admin=True).create(["0", "1"], fallback=False)
+            project.load("text\nItem 1\n")
+        labels, start = fill(installation, size), time.monotonic()
+        with installation.serving("up", port=installation.url.rpartition(":")[2]) as up:
+            (watcher := threading.Thread(target=watch, args=(up, peaks, stop), daemon=True)).start()
+            project.await_task(600)
+            print(f"Clustered, with a first query ready, after {time.monotonic() - start:.0f} s")
+            refills = []
+            for count in range(1, ANSWERS + 1):
+                task = project.await_task()
+                ok(project.answer(task, str(labels[int(task["item"]["text"].split()[1])])))
+                start = time.monotonic()
+                if count > ANSWERS // 2:
+                    wait_for(lambda count=count: (project.get("/status")["model"] or {}).get("trained_on") == count)
+                    refills.append(time.monotonic() - start)
+            print(f"From an answer to a new model and new queries: {median(refills):.2f} s (the median)")
+            project.load("text\n" + "\n".join(f"A new item, number {number}" for number in range(200)))
+            start = time.monotonic()
+            wait_for(lambda: project.get("/status")["embedded"] == size + 200)
+            print(f"200 more items were embedded and had joined the clusters in {time.monotonic() - start:.0f} s")
+            stop.set()
+            watcher.join()
+    together, largest = np.max(peaks, axis=0) / 1e9
+    print(f"Peak memory: {together:.2f} GB for both workers (PSS), {largest:.2f} GB for the larger (RSS)")
+
+
+if __name__ == "__main__":
+    main()
