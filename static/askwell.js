@@ -36,7 +36,7 @@ document.addEventListener("htmx:before:request", (event) => {
 document.addEventListener("htmx:after:swap", () => {
   const file = document.querySelector(".preview")?.dataset.name;
   const name = document.querySelector("input[name=name]");
-  if (file && name && !name.value) name.value = file.replace(/\.[^.]*$/, "");
+  if (file && name && !name.value) name.value = file.replace(/\.[^.]*(\.gz)?$/, "");
 });
 
 document.addEventListener("click", async (event) => {

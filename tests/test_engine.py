@@ -113,6 +113,12 @@ def test_the_kept_queue_is_the_paper_s_however_answers_come_and_go(selector, nei
         assert found == [*wanted, set()]
 
 
+def test_midpoints_give_way_to_cluster_centres_in_the_share_of_classes_that_have_no_example():
+    for labels, share in (([0, 1, 2, 3], 0), ([0, 1], 0.5)):
+        picks = pick_real(STRATEGIES["centroid"].real, blobs(labels, 4), 200)
+        assert np.mean([pick.selector == "centres" for pick in picks]) == pytest.approx(share, abs=share / 5)
+
+
 def test_vote_entropy_asks_first_where_five_neighbours_disagree_most():
     votes = np.array([[0, 0, 0, 0, 0], [0, 0, 0, 1, 1], [0, 0, 1, 1, 2]])
     wanted = [0, -(0.6 * np.log(0.6) + 0.4 * np.log(0.4)), -(0.8 * np.log(0.4) + 0.2 * np.log(0.2))]

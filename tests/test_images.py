@@ -71,7 +71,7 @@ def test_an_image_is_served_only_to_whom_it_was_put_and_to_the_project_s_researc
 
 
 def test_the_midpoint_of_two_neighbours_is_shown_as_their_average(site, admin):
-    project = admin.create(SHAPES, kind="image", strategy="neighbour", fallback=False)
+    project = admin.create(SHAPES[:2], kind="image", strategy="neighbour", fallback=False)
     project.load(as_zip(in_folders(range(2))), "seed.zip", use="seed")
     project.load(as_zip(in_folders(range(2, 30))), "pool.zip")
     pages = admin.sign_in()
@@ -170,10 +170,12 @@ def test_pixel_tables_and_zips_read_alike_however_they_are_laid_out(tmp_path):
     images = [np.asarray(drawn(number)) * np.pad(np.ones((10, 10), np.uint8), 1) for number in range(6)]
     labels, names = ["é", "b"] * 3, [f"pixel{at}" for at in range(144)]
     rows = [[*image.ravel(), label] for image, label in zip(images, labels, strict=True)]
+    order = np.argsort([*names, "label"])
     pngs = {f"all/{label}/{at}.png": encoded(Image.fromarray(images[at])) for at, label in enumerate(labels)}
     files = {
         "named.csv.gz": gzip.compress(as_csv(rows, [*names, "label"]).encode()),
         "with-id.csv": as_csv([[at, *row] for at, row in enumerate(rows)], ["id", *names, "Class"]).encode(),
+        "sorted.csv": as_csv([[row[at] for at in order] for row in rows], sorted([*names, "label"])).encode(),
         "bare.txt": "\n".join(",".join(map(str, [row[-1], *row[:-1]])) for row in rows).encode(),
         "shares.csv": as_csv([[*(v / 255 for v in row[:-1]), row[-1]] for row in rows], [*names, "digit"]).encode(),
         "folders.zip": as_zip(pngs),
@@ -182,6 +184,13 @@ def test_pixel_tables_and_zips_read_alike_however_they_are_laid_out(tmp_path):
     for name, content in files.items():
         assert previewed(tmp_path, name, content) == [*zip(map(np.ndarray.tolist, images), labels, strict=True)], name
     assert previewed(tmp_path, "wrapped.zip", as_zip({"photos/a.png": encoded(drawn(0))}))[0][1] is None
+
+
+@sqlite_only
+def test_a_label_that_is_a_digit_is_on_its_own_key(admin):
+    path, pages = admin.create("012", kind="image").path, admin.sign_in()
+    keys = re.findall(r'data-label="(.)".*?aria-keyshortcuts="(.)"', pages.post(f"{path}/label/next").text, re.DOTALL)
+    assert keys == [("0", "0"), ("1", "1"), ("2", "2")]
 
 
 @sqlite_only

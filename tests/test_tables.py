@@ -168,6 +168,7 @@ def test_a_value_s_place_in_its_column():
         ("a.csv", "Plants, 2024\n\nHeight in cm;How many leaves has it?;CLASS\n1,5;3;a\n2,5;4;b\n", ["1,5", "3"]),
         ("a.data", "1.5,?,review,a\n2.5,4,fine,b\n3.5,5,fine,a\n", ["1.5", "?", "review", "a"]),
         ("a.csv", ",0,1,2,label\n0,5,6,7,a\n1,8,9,1,b\n", ["0", "5", "6", "7"]),
+        ("a.csv", "w,h,label,\nkg,cm,,\n" + "5,6,a,\n" * 9, ["5", "6"]),
         ("a.jsonl", '{"x": 1.5, "y": null, "target": "a"}\n', [1.5, None]),
     ],
 )

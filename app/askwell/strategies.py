@@ -12,6 +12,7 @@ class Route:
     ranked: bool = False  # write more sentences than needed, and ask about those the classifier is least sure of
     walks: bool = False  # each query waits for the answer before it in its walk, so only a few can be ready
     steered: bool = True  # by the linear classifier, which a simulation otherwise need not fit
+    explores: bool = False  # midpoints never find a class that has no example, so cluster centres are mixed in
     trained: str | None = None  # the kind of generator that it trains, in whose latent space its selector works
 
 
@@ -28,7 +29,7 @@ def _latent(kind: str, selector: str = "latent_prior", walks: bool = False) -> R
 
 
 def _compact(selector: str) -> Route:
-    return Route(selector, "compact", steered=False)
+    return Route(selector, "compact", steered=False, explores=True)
 
 
 _PROJECTED = Route("projected", "least_sure")

@@ -38,14 +38,13 @@ Choose **the team that should answer**.
 _DIGITS = ProjectIn(
     name="Demo: handwritten digits",
     kind=Kind.IMAGE,
-    strategy="neighbour",
     budget=100,
     guidelines="""\
 Press the digit that you see. The images are only 8 pixels wide, so they are easier to read from further away.
 
 They are from *Optical Recognition of Handwritten Digits* (Alpaydin and Kaynak, UCI), as scikit-learn ships it.
 """,
-    labels=[LabelIn(name=digit) for digit in "1234567890"],  # so that each is on its own key
+    labels=[LabelIn(name=digit) for digit in "0123456789"],
 )
 
 _WINES = ProjectIn(

@@ -7,7 +7,7 @@ from sqlalchemy import exists, select
 from sqlalchemy.orm import Session, joinedload
 
 from askwell.errors import NotFound
-from askwell.items.cards import cards_of, column_profile, row_card
+from askwell.items.cards import cards_of
 from askwell.items.tables import Item
 from askwell.labelling.tables import Query, Task
 from askwell.models.service import ask_worker
@@ -33,10 +33,4 @@ def explain(db: Session, project: Project, query: Query) -> dict[str, Any]:
     """The worker's findings, with the items that they name and the cards for those."""
     found = ask_worker(db, project_id=project.id, kind=JobKind.EXPLAIN, params={"query_id": query.id})
     sources = [db.get_one(Item, item_id) for item_id in found["sources"]]
-    fields = found["point"].get("fields")
-    return {
-        "found": found,
-        "sources": sources,
-        "cards": cards_of(db, project, [*sources, query.item]),
-        "point_card": row_card(fields, column_profile(db, project)) if fields else None,
-    }
+    return {"found": found, "sources": sources, "cards": cards_of(db, project, [*sources, query.item])}

@@ -67,7 +67,8 @@ def _label_at_an_end(sheet: Sheet, columns: list[str], named: list[str]) -> str 
 def read_pixel_table(sheet: Sheet, options: Options) -> PixelReading:
     left_out = [find_column(sheet.columns, column) for column in options.leave_out]
     columns = [column for column in sheet.columns if column not in left_out]
-    named = [column for column in columns if _PIXEL_NAME.fullmatch(column[:40])]
+    named = [column for column in columns if len(column) < 40 and _PIXEL_NAME.fullmatch(column)]
+    named.sort(key=lambda column: [*map(int, re.findall(r"\d+", column))])  # a tool may have put pixel10 before pixel2
     # A blank corner holds only "0", which may well be a label's name, so the project's labels are no guide here.
     label_column = find_label_column(sheet, Options(label_column=options.label_column), left_out)
     if label_column is None and options.label_column is None and columns:

@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from askwell.errors import Invalid
-from askwell.formats.columns import as_text, cell_of, filled, find_column, first_named, listed
+from askwell.formats.cells import is_blank
+from askwell.formats.columns import as_text, cell_of, filled, find_column, first_named, is_number, listed
 from askwell.formats.records import Options, Reading, Record
 from askwell.formats.sheet import Problem, Row, Sheet
 from askwell.text import MAX_TEXT_LENGTH, fold, storable
 
 # Fewer than for texts: in a table, "category" or "topic" is as likely a feature.
 _LABEL_NAMES = ("label", "target", "class")
+_DIGIT = re.compile(r"^\W*\d")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index)|unnamed: 0|column 1)|.*[a-z]I[dD]")
 
 
@@ -19,6 +22,11 @@ class TableReading(Reading):
     left_out: list[str]
     fields: list[str]
     file_digest: bytes
+
+    @cached_property
+    def _numeric(self) -> list[str]:
+        held = {column: filled(self.sheet.sample[:50], column) for column in self.fields}
+        return [column for column, cells in held.items() if sum(map(is_number, cells)) > max(2, 0.8 * len(cells))]
 
     def require_content(self) -> None:
         if not self.fields:
@@ -31,6 +39,9 @@ class TableReading(Reading):
             return Problem(row.number, f"It has {len(written):,} characters. The limit is {MAX_TEXT_LENGTH:,}.")
         if not storable(written):
             return Problem(row.number, "It holds a NUL or a broken Unicode character.")
+        amounts = [as_text(fields[column]) for column in self._numeric]
+        if len(amounts) > 1 and not any(map(_DIGIT.search, amounts)) and not all(map(is_blank, amounts)):
+            return Problem(row.number, "It has words where other rows have numbers. Is it a row of units, or a note?")
         # Two rows can be alike and still be two cases. Only the very same file, sent again, repeats one.
         return Record(row.number, self.labels_of(row), row.cells, self.file_digest + b"%d" % row.number, fields=fields)
 
@@ -49,7 +60,7 @@ def find_label_column(sheet: Sheet, options: Options, left_out: list[str]) -> st
     named = first_named(sheet.columns, _LABEL_NAMES)
     if named and (named in matching or not matching or fold(named) == "label"):
         return named
-    if matching == sheet.columns[-1:]:
+    if matching and matching == [column for column in sheet.columns if column not in left_out][-1:]:
         return matching[0]
     if doubtful := [column for column in matching if column not in left_out]:
         raise Invalid(
@@ -62,6 +73,10 @@ def find_label_column(sheet: Sheet, options: Options, left_out: list[str]) -> st
 
 def read_table(sheet: Sheet, options: Options, file_digest: bytes) -> TableReading:
     left_out = [find_column(sheet.columns, column) for column in options.leave_out]
+    # A separator at the end of each line, or a spacer, makes a column with no name and nothing in it.
+    left_out += [
+        name for at, name in enumerate(sheet.columns, 1) if name == f"column {at}" and not filled(sheet.sample, name)
+    ]
     label_column = find_label_column(sheet, options, left_out)
     fields = [column for column in sheet.columns if column != label_column and column not in left_out]
     return TableReading(sheet, label_column, [], left_out, fields, file_digest)

@@ -38,7 +38,7 @@ def column_profile(db: Session, project: Project) -> dict[str, Column]:
     return {column["name"]: Column(**column) for column in db.scalar(profiled.order_by(Space.id.desc()).limit(1)) or []}
 
 
-def row_card(fields: dict[str, Any], profile: dict[str, Column]) -> Card:
+def _row_card(fields: dict[str, Any], profile: dict[str, Column]) -> Card:
     texts = {name: as_text(value) for name, value in fields.items()}
     return Card(
         values=[
@@ -55,7 +55,7 @@ def cards_of(db: Session, project: Project, items: Sequence[Item]) -> dict[int, 
         sides = db.execute(select(StoredPicture.item_id, StoredPicture.side).where(StoredPicture.item_id.in_(ids)))
         return {item_id: Card(tiny=side <= TINY_SIDE) for item_id, side in sides}
     profile, rows = column_profile(db, project), cast(list[dict[str, Any]], contents_of(db, project, ids))
-    return {item_id: row_card(fields, profile) for item_id, fields in zip(ids, rows, strict=True)}
+    return {item_id: _row_card(fields, profile) for item_id, fields in zip(ids, rows, strict=True)}
 
 
 def image_response(db: Session, *, project_id: int, item_id: int) -> Response:

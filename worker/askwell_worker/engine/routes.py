@@ -18,9 +18,18 @@ _LATENT_COLD_START = Route("latent_prior", "latent")
 
 
 def points(route: Route, view: View | LatentView) -> Iterator[tuple[Route, Point]]:
-    for stage in (route, _LATENT_COLD_START if route.trained else _COLD_START):
-        for point in import_module(f"askwell_worker.engine.selectors.{stage.selector}").select(view):
-            yield stage, point
+    def of(stage: Route) -> Iterator[tuple[Route, Point]]:
+        return (
+            (stage, point) for point in import_module(f"askwell_worker.engine.selectors.{stage.selector}").select(view)
+        )
+
+    standing_in = of(_LATENT_COLD_START if route.trained else _COLD_START)
+    unseen_share = view.unseen_share if route.explores and isinstance(view, View) else 0
+    for own in of(route):
+        while unseen_share and view.rng.random() < unseen_share:
+            yield next(standing_in)
+        yield own
+    yield from standing_in
 
 
 def decoder_of(route: Route) -> Callable[[View, Point], int]:

@@ -44,6 +44,11 @@ class View:
     seed_count: int = 0  # how many of the labelled items, the first ones, were never asked about
     memo: dict[str, Any] = field(default_factory=dict)  # kept between views, to save work but never to change a result
 
+    @property
+    def unseen_share(self) -> float:
+        """Of the classes, those that have no example."""
+        return 1 - len(np.unique(self.labels)) / self.class_count
+
     def free_items_by(self, scores: Values) -> Iterator["Point"]:
         """For selectors that scan the pool: the lowest score first."""
         free = np.flatnonzero(self.free)

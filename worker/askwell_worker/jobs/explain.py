@@ -17,7 +17,7 @@ from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.workshop import Workshop
 
 POOL_SHOWN, CENTRES_SHOWN, LABELLED_SHOWN, QUERIES_SHOWN = 1200, 200, 400, 20
-SOURCES_A_CLASS, NEAREST_SOURCES = 3, 4
+SOURCES_A_CLASS, NEAREST_SOURCES = 3, 3
 
 
 def _point(snapshot: Snapshot, query: Query) -> Vector | None:

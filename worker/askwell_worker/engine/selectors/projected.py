@@ -15,8 +15,7 @@ def select(view: View) -> Iterator[Point]:
     classifier, all_centres = view.classifier, view.clusters.centres
     if classifier is None or len(view.labels) < MIN_LABELS:
         return
-    unseen_share = 1 - len(classifier.classes) / view.class_count
-    exploring = centres.select(view)
+    unseen_share, exploring = view.unseen_share, centres.select(view)
     shortlist = classifier.margins(all_centres).argsort()[: min(SHORTLIST, max(10, len(all_centres) // 5))]
     while True:
         for centre in all_centres[view.rng.permutation(shortlist)]:
