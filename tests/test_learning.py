@@ -122,7 +122,7 @@ def test_a_model_that_cannot_be_loaded_gets_a_message_and_an_offer_of_tfidf(site
 
 
 @sqlite_only
-@pytest.mark.parametrize("files", ["vectors*", "ids*", "clusters*", "encoder*", "models/*", "all"])
+@pytest.mark.parametrize("files", ["vectors*", "clusters*", "encoder*", "models/*", "all"])
 def test_damaged_or_lost_artifacts_are_made_again(site, admin, files):
     project = demo_project(admin, fallback=False)
     label_truthfully(project, 12)

@@ -34,7 +34,8 @@ def test_rows_are_labelled_learnt_from_and_exported_with_all_their_columns(site,
     project.load(as_csv(PLANTS[90:], PLANT_COLUMNS), use="test")
     assert list(project.task()["item"]["fields"]) == ["height", "leaves", "soil"]
     label(project, 16)
-    assert project.export("audit")[-1]["selector"] == "projected"
+    last = project.export("audit")[-1]
+    assert (last["selector"], last["label"]) == ("projected", PLANTS[last["source_row"] - 2][4])
     assert project.get("/status")["model"]["scores"]["accuracy"] > 0.6  # chance is a third
     for row in project.export():
         assert list(row["source"].values()) == PLANTS[row["source_row"] - 2]
@@ -74,6 +75,10 @@ def test_the_paper_s_strategies_and_classifier_work_live_and_say_why(site, admin
     assert [p["label"] for p in found["predictions"]] == [row["label"] for row in known]
     assert found["model_version"] == model["version"]
     assert ('id="point"' in findings, 'class="source"' in findings) == (point, True)
+    project.change(left_out=["id", "soil"])
+    with site.answering():
+        site.settle()
+        assert "have changed since this was asked" in pages.post(why).text
 
 
 def test_alike_rows_stay_apart_but_a_file_sent_twice_is_skipped(admin):
@@ -104,6 +109,8 @@ def test_a_column_that_turns_out_to_be_the_label_or_is_left_out_leaves_the_card_
 def test_a_column_that_could_be_the_label_is_never_taken_for_a_feature_unasked(admin):
     project = admin.create(kind="table")
     assert "'smoker', 'ill'" in project.send("smoker,age,ill\nyes,30,no\nno,41,yes\n").json()["detail"]
+    project.load("smoker,age,ill\nyes,30,no\nno,41,yes\n", label_column="ill")
+    assert project.load("ill,smoker,age\nno,no,5\n", use="seed")["added"] == 1  # it is remembered
     assert "no column 'idd'" in admin.create(kind="table", left_out=["idd"]).send("id,a\n1,2\n").json()["detail"]
 
 
@@ -153,6 +160,10 @@ def test_cells_mean_the_same_however_they_are_spelt(spellings):
     assert first.kind != "category"
     for (column,) in others:
         assert (column.kind, column.percentiles, column.blank) == (first.kind, first.percentiles, first.blank)
+
+
+def test_codes_are_categories():
+    assert profile_of(rows_of(postcode=["01067", "80331"]))[0].kind == "category"
 
 
 def test_a_value_s_place_in_its_column():

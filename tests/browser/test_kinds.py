@@ -31,7 +31,6 @@ def choose_file(page, running, name, content, kind):
 
 
 def create(page, strategy):
-    page.get_by_role("button", name="Use these labels").click()
     page.get_by_label("Budget").first.fill("6")
     page.get_by_text("Advanced").click()
     page.locator("[name=strategy]").select_option(strategy)
@@ -60,7 +59,7 @@ def why_and_export(page, button):
 def test_a_table(page, running):
     choose_file(page, running, "plants.csv", as_csv(PLANTS, PLANT_COLUMNS).encode(), "Table")
     expect(page.locator("[name=leave_out][value=id]")).to_be_checked()
-    page.get_by_label("Label column").select_option("species")
+    page.locator("[name=labels]").fill("\n".join(SPECIES))  # nobody names the label column: these give it away
     create(page, "centroid")
     for _ in range(6):
         shown_task(page)
@@ -82,6 +81,7 @@ def test_images(page, running):
     files = in_folders(range(60))
     choose_file(page, running, "shapes.zip", as_zip(files | {"notes.txt": b"Hello"}), "Images")
     expect(page.locator(".preview")).to_contain_text("notes.txt: It is not a PNG")
+    page.get_by_role("button", name="Use these labels").click()
     create(page, "neighbour")
     for _ in range(6):
         shown_task(page)

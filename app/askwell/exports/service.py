@@ -5,7 +5,7 @@ from enum import StrEnum
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ScalarSelect, select
 from sqlalchemy.orm import Session, aliased
 
 from askwell.accounts.tables import User
@@ -45,17 +45,25 @@ def count_answers(db: Session, project_id: int) -> int:
     return count(db, Task, Task.project_id == project_id, Task.state == TaskState.ANSWERED)
 
 
+def _file_names(db: Session, project: Project) -> dict[int | None, str]:
+    return {run.id: run.upload.name for run in imports_in(db, project.id, ImportState.DONE)}
+
+
+def _first_row() -> ScalarSelect[int]:
+    """The number of the row that brought an item."""
+    source = aliased(SourceRow)
+    own = select(source.row).where(source.item_id == Item.id, source.import_id == Item.import_id)
+    return own.order_by(source.row).limit(1).correlate(Item).scalar_subquery()
+
+
 def _labelled_rows(db: Session, project: Project) -> Iterator[dict[str, Any]]:
-    files = {run.id: run.upload.name for run in imports_in(db, project.id, ImportState.DONE)}
-    features, other = feature_columns(db, project), aliased(SourceRow)
-    own = select(other.row).where(other.item_id == Item.id, other.import_id == Item.import_id)
-    first = own.order_by(other.row).limit(1).correlate(Item).scalar_subquery()
+    files, features = _file_names(db, project), feature_columns(db, project)
     rows = (
         select(Item.id, Item.text, Label.name, Item.origin, Item.use, Query.strategy)
         .add_columns(Item.import_id, SourceRow.row, SourceRow.cells, StoredPicture.suffix)
         .join(Label, Label.id == Item.label_id)
         .outerjoin(Query, Query.item_id == Item.id)
-        .outerjoin(SourceRow, (SourceRow.import_id == Item.import_id) & (SourceRow.row == first))
+        .outerjoin(SourceRow, (SourceRow.import_id == Item.import_id) & (SourceRow.row == _first_row()))
         .outerjoin(StoredPicture, StoredPicture.item_id == Item.id)
         .where(labelled_in(project.id))
         .order_by(Item.id)
@@ -70,9 +78,9 @@ def _labelled_rows(db: Session, project: Project) -> Iterator[dict[str, Any]]:
 
 
 def _audit_rows(db: Session, project: Project) -> Iterator[dict[str, Any]]:
-    names = {label.id: label.name for label in project.labels}
+    names, files = {label.id: label.name for label in project.labels}, _file_names(db, project)
     rows = (
-        select(Answer, Query, Item, User.username)
+        select(Answer, Query, Item, User.username, _first_row())
         .select_from(Answer)
         .join(Task)
         .join(Query)
@@ -81,7 +89,7 @@ def _audit_rows(db: Session, project: Project) -> Iterator[dict[str, Any]]:
         .where(Task.project_id == project.id)
         .order_by(Answer.created_at, Answer.task_id)
     )
-    for answer, query, item, username in db.execute(rows, execution_options={"yield_per": _BATCH}):
+    for answer, query, item, username, number in db.execute(rows, execution_options={"yield_per": _BATCH}):
         yield {
             "item_id": item.id,
             "task_id": answer.task_id,
@@ -99,6 +107,8 @@ def _audit_rows(db: Session, project: Project) -> Iterator[dict[str, Any]]:
             "strategy": query.strategy,
             "selector": query.selector,
             "generator": query.generator,
+            "source_file": files.get(item.import_id),
+            "source_row": number,
         }
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from statistics import fmean
 
 from askwell.errors import Invalid
+from askwell.formats.cells import number_in
 from askwell.formats.columns import LABEL_NAMES, TEXT_NAMES, filled, is_named, is_number
 from askwell.formats.pixel_tables import read_pixel_table
 from askwell.formats.reading import read_file, suffix_of
@@ -31,12 +32,18 @@ def guess_kind(path: Path, *, name: str) -> Kind:
         return Kind.TEXT
     if len(sheet.columns) >= _PIXEL_COLUMNS:
         return Kind.IMAGE if _holds_pixels(sheet) else Kind.TABLE
-    held = {column: cells for column in sheet.columns if (cells := filled(sheet.sample, column))}
-    if any(
-        is_named(column, TEXT_NAMES[:1]) or fmean(len(cell.split()) for cell in cells) > _PROSE_WORDS
-        for column, cells in held.items()
-    ):
+    features = {
+        column: cells
+        for column in sheet.columns
+        if not is_named(column, LABEL_NAMES) and (cells := filled(sheet.sample, column))
+    }
+    numeric = sum(
+        fmean(is_number(cell) or number_in(cell) is not None for cell in cells) > 0.8 for cells in features.values()
+    )
+    prose = any(
+        fmean(len(cell.split()) for cell in cells) > _PROSE_WORDS and len(set(cells)) > len(cells) / 2
+        for cells in features.values()
+    )
+    if any(is_named(column, TEXT_NAMES[:1]) for column in features) or (prose and numeric <= len(features) / 2 + 1):
         return Kind.TEXT
-    features = [cells for column, cells in held.items() if not is_named(column, LABEL_NAMES)]
-    numeric = sum(all(map(is_number, cells)) for cells in features)
     return Kind.TABLE if numeric > 1 or (len(features) > 3 and suffix_of(name) != ".txt") else Kind.TEXT

@@ -1,5 +1,6 @@
 """What a table's columns hold. The encoder scales by it, and a card shows each value's place in it."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -63,7 +64,10 @@ def _ordered(name: str, kind: str, flipped: bool, cells: Counter[str]) -> Column
 
 def _column(name: str, cells: Counter[str], max_categories: int) -> Column:
     with_point, with_comma = (sum(spelt_number(cell, way) is not None for cell in cells) for way in (False, True))
-    found = _ordered(name, NUMBER, with_comma > with_point, cells)
+    codes = any(
+        re.fullmatch(r"0\d{2,}", cell) for cell in cells
+    )  # a postcode has a leading zero, and an amount has none
+    found = None if codes else _ordered(name, NUMBER, with_comma > with_point, cells)
     if found := found or _ordered(name, DATE, any(map(puts_day_first, cells)), cells):
         return found
     counts = Counter(map(fold, cells.elements()))

@@ -24,6 +24,7 @@ class Options:
     kind: Kind = Kind.TEXT
     leave_out: tuple[str, ...] = ()  # columns of a table that are not features
     labels: tuple[str, ...] = ()  # the project's, by which a label column or folder can be recognised
+    label_columns: tuple[str, ...] = ()  # those of the project's earlier tables
 
 
 @dataclass(frozen=True)

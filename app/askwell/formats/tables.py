@@ -54,6 +54,8 @@ def find_label_column(sheet: Sheet, options: Options, left_out: list[str]) -> st
     """By its name, or by holding nothing but the project's labels. Missing it would show annotators the answer."""
     if options.label_column is not None:
         return find_column(sheet.columns, options.label_column) if options.label_column else None
+    if known := [column for column in sheet.columns if fold(column) in map(fold, options.label_columns)]:
+        return known[0]
     labels = set(map(fold, options.labels))
     values = {column: set(map(fold, filled(sheet.sample, column))) for column in sheet.columns if labels}
     matching = [column for column, found in values.items() if found and found <= labels]

@@ -49,7 +49,9 @@ def create_import(
     header: Annotated[bool | None, Form(description="Whether a row names the columns.")] = None,
 ) -> ImportOut:
     upload = service.store_upload(db, settings, name=file.filename or "", content=file.file)
-    options = service.for_project(service.options_of(text_column, label_column, leave_out, encoding, header), project)
+    options = service.for_project(
+        db, service.options_of(text_column, label_column, leave_out, encoding, header), project
+    )
     draft = service.draft_import(settings, upload=upload, use=use, options=options, user_id=me.id)
     return ImportOut.model_validate(service.start_import(db, project_id=project.id, draft=draft))
 

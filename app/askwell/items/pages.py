@@ -8,7 +8,7 @@ from askwell.errors import Invalid
 from askwell.formats.guessing import guess_kind
 from askwell.formats.pictures import TINY_SIDE
 from askwell.formats.preview import preview
-from askwell.formats.records import Options
+from askwell.formats.records import Options, Reading
 from askwell.formats.tables import TableReading, read_table
 from askwell.items import api, service
 from askwell.items.cards import column_profile
@@ -52,20 +52,31 @@ def _file_choice(
 FileChoice = Annotated[_FileChoice, Depends(_file_choice)]
 
 
+def _read(settings: Settings, upload: Upload, options: Options) -> Reading:
+    """A doubt about the label column is no reason to show nothing: the form has a control for it."""
+    try:
+        return service.read_upload(settings, upload, options)
+    except Invalid as refusal:
+        if refusal.code != "choose_label_column":
+            raise
+        return service.read_upload(settings, upload, replace(options, label_column=""))
+
+
 def _preview(
     request: Request, settings: Settings, upload: Upload, options: Options, project: Project | None, *, afresh: bool
 ) -> Response:
     """A file that cannot be read still gets its controls, since another encoding may be all it needs."""
     reading = found = error = None
-    options = service.for_project(options, project) if project else options
     try:
-        reading = service.read_upload(settings, upload, options)
+        reading = _read(settings, upload, options)
         if afresh and not (project and project.item_count) and isinstance(reading, TableReading):
-            reading = read_table(reading.sheet, replace(options, leave_out=tuple(reading.likely_ids())), b"")
+            reading = read_table(
+                reading.sheet,
+                replace(options, label_column=reading.label_column or "", leave_out=tuple(reading.likely_ids())),
+                b"",
+            )
         found = preview(reading)
     except Invalid as refusal:
-        if refusal.code == "choose_label_column":  # the form's own control settles that
-            return _preview(request, settings, upload, replace(options, label_column=""), project, afresh=False)
         error = refusal.detail
     pictures = [record.picture for record in (found.records if found else ()) if record.picture]
     return render(
@@ -91,8 +102,11 @@ def upload_file(
 ) -> Response:
     upload = service.store_upload(db, settings, name=file.filename or "", content=file.file)
     project = db.get(Project, project_id or 0)
-    kind = project.kind if project else guess_kind(settings.uploads_dir / upload.stored_as, name=upload.name)
-    return _preview(request, settings, upload, Options(kind=kind), project, afresh=True)
+    path = settings.uploads_dir / upload.stored_as
+    options = (
+        service.for_project(db, Options(), project) if project else Options(kind=guess_kind(path, name=upload.name))
+    )
+    return _preview(request, settings, upload, options, project, afresh=True)
 
 
 @router.post("/uploads/preview")
@@ -110,6 +124,7 @@ def preview_again(
     if options.label_column in options.text_columns:
         options = replace(options, label_column=None)
     upload, project = service.get_upload(db, file.upload_id), db.get(Project, project_id or 0)
+    options = service.for_project(db, options, project) if project else options
     return _preview(request, settings, upload, options, project, afresh=afresh)
 
 
@@ -133,7 +148,7 @@ def add_file(
     request: Request, project: AdminProject, me: Me, file: FileChoice, db: Db, settings: AppSettings
 ) -> Response:
     upload = service.get_upload(db, file.upload_id)
-    options = service.for_project(file.options, project)
+    options = service.for_project(db, file.options, project)
     draft = service.draft_import(settings, upload=upload, use=file.use, options=options, user_id=me.id)
     service.start_import(db, project_id=project.id, draft=draft)
     return redirect(request, f"/projects/{project.id}/data")

@@ -16,6 +16,7 @@ from askwell.errors import Invalid
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options, Reading
 from askwell.formats.tables import TableReading
+from askwell.items.contents import imports_in
 from askwell.items.fit import require_columns
 from askwell.items.tables import Import, ImportState, Item, Upload, Use
 from askwell.kinds import Kind
@@ -66,8 +67,12 @@ def read_upload(settings: Settings, upload: Upload, options: Options) -> Reading
     return read_file(settings.uploads_dir / upload.stored_as, name=upload.name, options=options)
 
 
-def for_project(options: Options, project: Project) -> Options:
-    return replace(options, kind=project.kind, labels=tuple(label.name for label in project.labels))
+def for_project(db: Session, options: Options, project: Project) -> Options:
+    earlier = imports_in(db, project.id, ImportState.RUNNING, ImportState.DONE)
+    columns = tuple(dict.fromkeys(run.label_column for run in earlier if run.label_column))
+    return replace(
+        options, kind=project.kind, labels=tuple(label.name for label in project.labels), label_columns=columns
+    )
 
 
 def draft_import(settings: Settings, *, upload: Upload, use: Use, options: Options, user_id: int | None) -> Import:

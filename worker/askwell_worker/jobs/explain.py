@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from askwell.errors import Unavailable
 from askwell.labelling.tables import Query
 from askwell.monitoring.tables import Job
 from askwell_worker.engine.arrays import Rows, Vector, nearest
@@ -59,9 +58,9 @@ def explain(workshop: Workshop, job: Job) -> dict[str, Any]:
         db.refresh(query, ["point"])
     embedded, vectors = snapshot.embedded, snapshot.embedded.vectors
     if embedded.centres is None or not len(snapshot.corpus) or not len(embedded.known_rows([query.item_id])):
-        raise Unavailable("not_embedded", "This item has not been embedded yet. Try again in a moment.")
+        return {"sources": [], "map": None}
     order = [asked.item_id for asked in snapshot.queries if not asked.unasked]
-    before, since = np.split(np.array(order, np.int64), [order.index(query.item_id)])
+    before, since = np.split(np.array(order, np.int64), [[*order, query.item_id].index(query.item_id)])
     earlier, point = snapshot.training[~np.isin(snapshot.training[:, 0], since)], _point(snapshot, query)
     role, sources = _sources(snapshot, query, point, earlier)
 

@@ -102,7 +102,7 @@ def _report_generator(loop: Any, folder: Path) -> dict[str, Any]:
     if loop.progress == 1:
         artifacts.write(folder / GENERATOR_FILE, generator.to_arrays())
     samples = generator.decode(generator.sample(SAMPLES, np.random.default_rng(0)))
-    return {"samples": [text or "…" for text in samples], "warnings": loop.warnings()}
+    return {"samples": [text or "(a sentence that does not end)" for text in samples], "warnings": loop.warnings()}
 
 
 def _finished_classifier(workshop: Workshop, training: Training, opened: _Open, folder: Path) -> ModelVersion:
