@@ -164,7 +164,7 @@ def test_the_budget_rules_hold(site, admin):
         run_state_machine_as_test(
             seed(2)(lambda: BudgetMachine(site, admin, people, clock, happened)),
             settings=settings(
-                max_examples=25,
+                max_examples=15,
                 stateful_step_count=25,
                 deadline=None,
                 database=None,

@@ -101,22 +101,28 @@ def test_with_no_worker_labelling_goes_on_and_the_worker_catches_up(real):
             wait_for(lambda: trained_on(project) == 50)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])  # every other test here ends with SIGTERM
-def test_up_adds_the_demo_once_and_takes_its_workers_with_it(tmp_path, stop):
+def stop_with(up, stop):
+    """Every other test here ends with SIGTERM. Gives the exit status, once the workers are gone too."""
+    workers = wait_for(lambda: len(children := psutil.Process(up.pid).children()) == 2 and children)
+    up.send_signal(stop)
+    status = up.wait(30)
+    wait_for(lambda: all(map(has_ended, workers)))
+    return status
+
+
+def test_up_adds_the_demo_once_and_takes_its_workers_with_it(tmp_path):
     installation = Installation(tmp_path, encoder="tfidf")
     with installation.serving("up", "--demo") as up:
         demo = Project(installation.person("admin", admin=True), 1)
         task = demo.await_task()
         ok(demo.answer(task, TRUTH[task["item"]["text"]]))
         assert [Project(demo.person, number).await_task()["item"]["kind"] for number in (2, 3)] == ["image", "table"]
-        workers = psutil.Process(up.pid).children()
-        up.send_signal(stop)
-        assert up.wait(30) == (-stop if stop == signal.SIGKILL else 0)
-        wait_for(lambda: all(map(has_ended, workers)))
+        assert stop_with(up, signal.SIGKILL) == -signal.SIGKILL
     assert str(installation.data_dir) in installation.log.read_text()
-    with installation.serving("up", "--demo", port=installation.url.rpartition(":")[2]):
+    with installation.serving("up", "--demo", port=installation.url.rpartition(":")[2]) as up:
         assert len(ok(demo.person.call("GET", "/projects"))["results"]) == 3
         assert (demo.get("/status")["items"], len(demo.export())) == (720, 1)
+        assert stop_with(up, signal.SIGINT) == 0
     assert "Traceback" not in installation.log.read_text()
 
 

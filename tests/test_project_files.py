@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -53,16 +54,25 @@ def test_the_docs_name_every_route(site):
     assert [path for path in paths if f"{path}`" not in text] == []
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_runs_the_main_job_outside_the_checkout(request, tmp_path, source):
-    def pip(*arguments):
-        subprocess.run([sys.executable, "-m", "pip", *arguments, "--no-deps", "--no-build-isolation", "-q"], check=True)
+def pip(*arguments):
+    subprocess.run([sys.executable, "-m", "pip", *arguments, "--no-deps", "--no-build-isolation", "-q"], check=True)
 
-    if source == "wheel":
-        pip("wheel", ROOT, "--wheel-dir", tmp_path)
-    elif not (ROOT / ".git").exists():
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    pip("wheel", ROOT, "--wheel-dir", folder := tmp_path_factory.mktemp("wheel"))
+    return next(folder.glob("*.whl"))
+
+
+def test_an_install_from_git_has_the_same_files_as_the_wheel(request, tmp_path, wheel):
+    if not (ROOT / ".git").exists():
         lacks(request, "A git repository")
-    pip("install", "--target", tmp_path / "site", next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"))
+    pip("wheel", f"git+{ROOT.as_uri()}", "--wheel-dir", tmp_path)
+    assert set(ZipFile(next(tmp_path.glob("*.whl"))).namelist()) == set(ZipFile(wheel).namelist())
+
+
+def test_an_install_runs_the_main_job_outside_the_checkout(tmp_path, wheel):
+    pip("install", "--target", tmp_path / "site", wheel)
     installed = {path.name for path in (tmp_path / "site").iterdir() if path.suffix != ".dist-info"}
     assert installed == {"askwell", "askwell_worker", "bin"}
 

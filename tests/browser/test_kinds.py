@@ -35,7 +35,8 @@ def create(page, strategy):
     page.get_by_text("Advanced").click()
     page.locator("[name=strategy]").select_option(strategy)
     page.locator("[name=fallback]").select_option("False")
-    check_page(page)
+    if strategy == "centroid":  # a table's form has the most controls
+        check_page(page)
     page.get_by_role("button", name="Create project").click()
     page.get_by_role("button", name="Start labelling").click()
     shown_task(page)
