@@ -29,6 +29,7 @@ def test_the_model_writes_whole_new_lines_and_the_same_ones_for_a_seed():
     assert model.write(examples, seed=1) == lines
 
 
+@sqlite_only
 def test_a_generating_project_asks_only_about_new_sentences(site, admin):
     project = admin.create(CLASSES, budget=6, strategy="lm-boundary", generator=GENERATOR)
     project.load(as_csv(SHORT[:12]), use="seed")

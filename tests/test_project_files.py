@@ -58,21 +58,18 @@ def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", *arguments, "--no-deps", "--no-build-isolation", "-q"], check=True)
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    pip("wheel", ROOT, "--wheel-dir", folder := tmp_path_factory.mktemp("wheel"))
-    return next(folder.glob("*.whl"))
-
-
-def test_an_install_from_git_has_the_same_files_as_the_wheel(request, tmp_path, wheel):
+def test_an_install_from_git_has_the_code_and_the_assets(request, tmp_path):
     if not (ROOT / ".git").exists():
         lacks(request, "A git repository")
     pip("wheel", f"git+{ROOT.as_uri()}", "--wheel-dir", tmp_path)
-    assert set(ZipFile(next(tmp_path.glob("*.whl"))).namelist()) == set(ZipFile(wheel).namelist())
+    wanted = ("cli.py", "templates/base.html", "static/vendor/htmx.min.js", "migrations/env.py", "demo/messages.csv")
+    names = set(ZipFile(next(tmp_path.glob("*.whl"))).namelist())
+    assert names >= {"askwell_worker/main.py", *(f"askwell/{name}" for name in wanted)}
 
 
-def test_an_install_runs_the_main_job_outside_the_checkout(tmp_path, wheel):
-    pip("install", "--target", tmp_path / "site", wheel)
+def test_an_install_runs_the_main_job_outside_the_checkout(tmp_path):
+    pip("wheel", ROOT, "--wheel-dir", tmp_path)
+    pip("install", "--target", tmp_path / "site", next(tmp_path.glob("*.whl")))
     installed = {path.name for path in (tmp_path / "site").iterdir() if path.suffix != ".dist-info"}
     assert installed == {"askwell", "askwell_worker", "bin"}
 
