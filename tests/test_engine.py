@@ -132,6 +132,7 @@ def test_the_nearest_classifier_takes_the_label_of_the_nearest_example():
     points = np.array([[1], [3], [6.4], [6.6], [4]], np.float32)
     assert classifier.predict(points).tolist() == [3, 7, 7, 3, 7]
     assert classifier.probabilities(points)[[0, 4]] == pytest.approx(np.array([[0.9, 0.1], [0, 1]]))  # 1/1 and 1/9
+    assert Nearest.fit(np.eye(3, dtype=np.float32), np.array([0, 1, 1])).predict(np.zeros((1, 3), np.float32)) == [1]
 
 
 @pytest.mark.parametrize("width", [2, 64])

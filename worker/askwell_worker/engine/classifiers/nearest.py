@@ -21,11 +21,18 @@ class Nearest:
         classes, starts = np.unique(labels[order], return_index=True)
         return cls(classes, vectors[order], starts)
 
+    def _weights(self, vectors: Vectors) -> Vectors:
+        every = squared_distances(vectors, self.examples)
+        gaps = np.minimum.reduceat(every, self.starts, axis=1)
+        # Rows of categories often tie. The class with more of the tied examples wins, or the first class always would.
+        tied = np.add.reduceat(every == gaps.min(axis=1, keepdims=True), self.starts, axis=1, dtype=np.float32)
+        found: Vectors = np.maximum(tied, 1) / gaps.clip(1e-12)
+        return found
+
     def probabilities(self, vectors: Vectors) -> Vectors:
         """In inverse proportion to the squared distance from each class's nearest example."""
         chunks = np.array_split(vectors, 1 + len(vectors) * len(self.examples) // _DISTANCES_AT_ONCE)
-        gaps = [np.minimum.reduceat(squared_distances(chunk, self.examples), self.starts, axis=1) for chunk in chunks]
-        weights = 1 / np.concatenate(gaps).clip(1e-12)
+        weights = np.concatenate([*map(self._weights, chunks)])
         found: Vectors = weights / weights.sum(axis=1, keepdims=True)
         return found
 
