@@ -2,7 +2,7 @@
 
 python -m benchmarks.first_paper --data FOLDER    # FOLDER holds train.csv and test.csv
 
-All parts take some four hours on two cores. Everything is cached as `askwell simulate` caches it, so the command can be
+All parts take some four hours of one core. Everything is cached as `askwell simulate` caches it, so the command can be
 stopped and run again.
 """
 
