@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -24,6 +24,11 @@ def cell_of(cells: dict[str, Any], column: str) -> Any:
     if column in cells:
         return cells[column]
     return next((value for key, value in cells.items() if fold(key) == fold(column)), None)
+
+
+def lacking(columns: Sequence[str], present: Iterable[str]) -> list[str]:
+    folded = set(map(fold, present))
+    return [column for column in columns if fold(column) not in folded]
 
 
 def is_named(cell: str, names: Sequence[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy.orm import Session
 
 from askwell.errors import Invalid
-from askwell.formats.columns import find_column, listed
+from askwell.formats.columns import find_column, lacking, listed
 from askwell.items.contents import features_of, imports_in
 from askwell.items.tables import Import, ImportState
 from askwell.kinds import Kind
@@ -35,9 +35,8 @@ def require_columns(db: Session, project: Project, draft: Import) -> None:
     unnamed = draft.columns[0] == "column 1" and len(draft.columns) != len(imports[0].columns)
     if unnamed and any(run.label_column not in (None, run.columns[-1]) for run in imports):
         raise Invalid("missing_columns", "The file has no header, and not as many columns as the first. Name them.")
-    own = set(map(fold, draft.columns))
     features = features_of(imports, _checked(imports, left_out_with(project, imports[0], draft)))
-    if missing := [column for column in features if fold(column) not in own]:
+    if missing := lacking(features, draft.columns):
         raise Invalid(
             "missing_columns",
             f"The file lacks {listed(missing)}, which the project's first file has. Add that to the file, or leave it"

@@ -9,12 +9,12 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt
 from sqlalchemy.orm import Session
 
 from askwell.errors import Invalid
-from askwell.formats.columns import as_text, cell_of, listed
+from askwell.formats.columns import as_text, cell_of, lacking, listed
 from askwell.formats.pictures import read_picture
 from askwell.items.contents import feature_columns
 from askwell.kinds import Kind
 from askwell.projects.tables import Project
-from askwell.text import Input, Text, fold
+from askwell.text import Input, Text
 
 _FIELD = {Kind.TEXT: "text", Kind.TABLE: "fields", Kind.IMAGE: "image"}
 
@@ -28,8 +28,7 @@ class PredictItem(Input):
 
 
 def _row(fields: dict[str, Any], columns: list[str]) -> dict[str, str]:
-    given = set(map(fold, fields))
-    if missing := [column for column in columns if fold(column) not in given]:
+    if missing := lacking(columns, fields):
         raise Invalid("missing_columns", f"It lacks {listed(missing)}. Send null for a blank cell.")
     return {column: as_text(cell_of(fields, column)) for column in columns}
 

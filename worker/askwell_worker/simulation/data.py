@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from askwell.errors import Invalid
-from askwell.formats.columns import cell_of, listed
+from askwell.formats.columns import cell_of, lacking, listed
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options, Record
 from askwell.kinds import Kind
@@ -53,7 +53,7 @@ def labelled_records(path: Path, options: Options) -> list[Record]:
 
 
 def _with_fields(test: list[Record], columns: list[str]) -> list[Record]:
-    if missing := [column for column in columns if fold(column) not in map(fold, test[0].fields)]:
+    if missing := lacking(columns, test[0].fields):
         raise Invalid("missing_columns", f"The test file lacks {listed(missing)}.")
     return [replace(record, fields={column: cell_of(record.fields, column) for column in columns}) for record in test]
 
