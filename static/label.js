@@ -69,6 +69,7 @@ async function run(request) {
   outbox.remove(request);
   trouble(reply.status < 400 ? "" : refusal(reply));
   if (reply.status < 400) settle();
+  if (reply.status === 404 && request.values) poll = setTimeout(() => run(next), 3000); // its file may have been removed
   // Why an answer was not saved stays up until the next key, however often the page polls.
   if (notice) byId("note").replaceWith(notice);
   delete panel.dataset.busy;

@@ -88,7 +88,7 @@ class Inline(Installation):
     def answering(self):
         """Requests that wait for a worker have their jobs run meanwhile."""
         clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: self.settle())
-        with patch.object(models, "_require_worker"), patch.object(models, "time", clock):
+        with patch.object(models, "require_worker"), patch.object(models, "time", clock):
             yield
 
     def sql(self, statement):

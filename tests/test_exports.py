@@ -37,7 +37,7 @@ def test_the_export_holds_what_was_labelled_and_nothing_else(admin):
     (row,) = project.export()
     source = {"text": text, "ref": f"ref-{text[-1]}"}
     expected = {"text": text, "label": "no", "origin": "imported", "use": "pool", "strategy": "auto", "source": source}
-    assert row == {"item_id": row["item_id"], "source_file": "items.csv", "source_row": int(text[-1]) + 2} | expected
+    assert row == {"item_id": row["item_id"], "source_file": "items.csv", "source_row": int(text[-1]) + 2, "duplicates": []} | expected
     first, second = project.export("audit")
     assert first.items() >= {"item_id": row["item_id"], "annotator": "admin", "label": "no", "version": 2}.items()
     assert second.items() >= {"label": None, "rejected": True, "reason": "Gibberish", "seconds": 2}.items()

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from askwell.formats import archives
+from askwell.formats import archives, zips
 from askwell.formats.pictures import read_picture
 from askwell.kinds import PHOTO_ENCODER
 from tests.conftest import sqlite_only
@@ -117,7 +117,7 @@ def test_bad_files_are_reported_by_name_and_the_rest_is_imported(site, admin, mo
         assert problem["file"] == getattr(name, "filename", name)
         assert cause in problem["reason"]
     assert "notes.txt" in project.load(as_zip({"notes.txt": b"x"}), "b.zip")["error"]
-    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(zips, "MAX_UNPACKED_BYTES", 1000)
     refused = {"big.zip unpacks": (as_zip({"a.png": bytes(1001)}), "big.zip"), "c.zip is not": (b"PK", "c.zip")}
     for cause, file in (refused | {"in a zip": (good, "one.png")}).items():
         assert cause in project.send(*file).json()["detail"]

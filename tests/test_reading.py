@@ -131,7 +131,6 @@ def test_the_encoding_and_the_header_can_be_said(read):
         ("a.csv", bytes(range(256)) * 4, [], "not a text file"),
         ("a.xlsx", b"PK\3\4", [], ".xlsx"),
         ("a.jsonl", "{broken\n", [], "Row 1: It is not valid JSON"),
-        ("a.json", json.dumps({"rows": ["One", "Two"]}, indent=1), [], "spans several lines"),
         ("a.json", "[" * 100_000, [], "not valid JSON"),
     ],
     ids=lambda value: str(value)[:20],

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -24,13 +24,17 @@ from askwell.db import Database
 from askwell.demo import add_demo
 from askwell.errors import AskwellError, invalid_fields
 from askwell.exports import service as exports
+from askwell.exports.choice import Choice, Format, Rows
+from askwell.exports.saving import save
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options
 from askwell.formats.terminal import print_preview, print_records
+from askwell.items.tables import Origin
 from askwell.kinds import Kind, default_encoder
 from askwell.monitoring.tables import Lane
 from askwell.projects.service import find_project
 from askwell.settings import Settings
+from askwell.text import validated
 
 app = typer.Typer(
     help="A labelled dataset and a classifier for the fewest human answers.",
@@ -162,10 +166,11 @@ def preview(
     leave_out: LeaveOut = None,
     encoding: str | None = None,
     header: Annotated[bool | None, typer.Option(help="Whether a row names the columns.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="Of a spreadsheet, or a file in a zip.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every record, one a line.")] = False,
 ) -> None:
     """Show how a file will be read."""
-    options = Options(tuple(text_column or ()), label_column, encoding, header, kind, tuple(leave_out or ()))
+    options = Options(tuple(text_column or ()), label_column, encoding, header, kind, tuple(leave_out or ()), sheet)
     reading = read_file(file, name=file.name, options=options)
     (print_records if as_json else print_preview)(reading)
 
@@ -173,16 +178,21 @@ def preview(
 @app.command()
 def export(
     project: Annotated[str, typer.Argument(help="Its id or its name.")],
-    output: Annotated[Path, typer.Option(help="A file, or - for standard output.")],
-    format: exports.Format = exports.Format.JSONL,
+    output: Annotated[Path, typer.Option(help="A file, a folder for huggingface, or - for standard output.")],
+    format: Format = Format.JSONL,
+    rows: Annotated[Rows, typer.Option(help="`all` has the model label the rest.")] = Rows.LABELLED,
+    origin: Origin | None = None,
+    label: Annotated[list[str] | None, typer.Option(help="Only these labels.")] = None,
+    annotator: Annotated[str | None, typer.Option(help="Only what this person answered.")] = None,
+    import_id: Annotated[int | None, typer.Option(help="Only this file's rows.")] = None,
 ) -> None:
-    """Write a project's labelled items, or its audit log."""
+    """Write a project's labelled items, all of its rows, or its audit log."""
     settings = _settings()
     database = schema.open_database(settings)
+    filters = {"origin": origin, "label": label or [], "annotator": annotator, "import_id": import_id}
+    choice = validated(Choice, {"format": format, "rows": rows} | filters)
     with database.session() as db:
-        pieces = exports.export(database, settings, project=find_project(db, project), format=format)
-    with nullcontext(sys.stdout.buffer) if str(output) == "-" else output.open("wb") as file:
-        file.writelines(pieces)
+        save(exports.export(db, database, settings, project=find_project(db, project), choice=choice), output, format)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """Connections, transactions, and the column types that all tables share."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -113,6 +113,31 @@ def writing(db: Session) -> Iterator[None]:
             raise
         finally:
             db.info["writing"] = False
+
+
+def insert_many(db: Session, table: type[Base], columns: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
+    """In order, by the driver's fastest way. The values are as the driver takes them: JSON as text, no defaults."""
+    connection, into = db.connection(), f"""{table.__tablename__} ("{'", "'.join(columns)}")"""
+    if connection.dialect.name == "sqlite" and rows:
+        # With its usual 2 MB, SQLite would write an index's pages out again and again before the commit.
+        usual = connection.exec_driver_sql("PRAGMA cache_size").scalar()
+        connection.exec_driver_sql("PRAGMA cache_size = -131072")
+        connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", list(rows))
+        connection.exec_driver_sql(f"PRAGMA cache_size = {usual}")
+    elif rows:
+        driver: Any = connection.connection.driver_connection
+        with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+
+def delete_in_chunks(db: Session, key: Any, *conditions: sa.ColumnElement[bool]) -> None:
+    """A short transaction at a time, so that nobody waits for long."""
+    while True:
+        with writing(db):
+            some = key.in_(sa.select(key).where(*conditions).limit(5000))
+            if not db.connection().execute(sa.delete(key.class_).where(*conditions, some)).rowcount:
+                return
 
 
 def exists(db: Session, *conditions: sa.ColumnElement[bool]) -> bool:

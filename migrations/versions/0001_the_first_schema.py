@@ -63,6 +63,7 @@ def upgrade() -> None:
         sa.Column("id", INT, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("stored_as", sa.Text(), nullable=False),
+        sa.Column("digest", sa.LargeBinary(), nullable=False),
         sa.Column("created_at", TIME, nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_uploads")),
         sqlite_autoincrement=True,
@@ -119,6 +120,7 @@ def upgrade() -> None:
         sa.Column("duplicates", INT, nullable=False),
         sa.Column("problem_count", INT, nullable=False),
         sa.Column("problems", sa.JSON(), nullable=False),
+        sa.Column("unknown_labels", sa.JSON(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
         sa.Column("created_at", TIME, nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_imports_project_id")),
@@ -225,6 +227,7 @@ def upgrade() -> None:
         sa.Column("shuffle", INT, nullable=False),
         sa.Column("queued", sa.Boolean(), nullable=False),
         sa.Column("label_id", INT, nullable=True),
+        sa.Column("too_long", INT, nullable=True),
         sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_items_import_id")),
         sa.ForeignKeyConstraint(["label_id"], ["labels.id"], name=op.f("fk_items_label_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_items_project_id")),
@@ -232,8 +235,21 @@ def upgrade() -> None:
         sa.UniqueConstraint("project_id", "digest", name=op.f("uq_items_project_id_digest")),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "ix_items_labelled",
+        "items",
+        ["project_id", "label_id"],
+        sqlite_where=sa.text("label_id IS NOT NULL"),
+        postgresql_where=sa.text("label_id IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_items_long",
+        "items",
+        ["project_id"],
+        sqlite_where=sa.text("too_long IS NOT NULL"),
+        postgresql_where=sa.text("too_long IS NOT NULL"),
+    )
     op.create_index("ix_items_next_unasked", "items", ["import_id", "use", "queued", "shuffle"])
-    op.create_index("ix_items_project_id_label_id", "items", ["project_id", "label_id"])
 
     op.create_table(
         "model_versions",
@@ -249,6 +265,7 @@ def upgrade() -> None:
         sa.Column("label_ids", sa.JSON(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("scores", sa.JSON(), nullable=False),
+        sa.Column("retired", sa.Boolean(), nullable=False),
         sa.Column("created_at", TIME, nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_model_versions_project_id")),
         sa.ForeignKeyConstraint(["space_id"], ["spaces.id"], name=op.f("fk_model_versions_space_id")),
@@ -303,7 +320,7 @@ def upgrade() -> None:
         "source_rows",
         sa.Column("import_id", INT, nullable=False),
         sa.Column("row", INT, nullable=False),
-        sa.Column("item_id", INT, nullable=False),
+        sa.Column("item_id", INT, nullable=True),
         sa.Column("cells", sa.JSON(), nullable=False),
         sa.Column("label_id", INT, nullable=True),
         sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_source_rows_import_id")),
@@ -313,6 +330,32 @@ def upgrade() -> None:
     )
     op.create_index("ix_source_rows_item_id", "source_rows", ["item_id"])
 
+    op.create_table(
+        "sweeps",
+        sa.Column("id", INT, nullable=False),
+        sa.Column("project_id", INT, nullable=False),
+        sa.Column("revision", INT, nullable=False),
+        sa.Column("model_id", INT, nullable=True),
+        sa.Column("last_item_id", INT, nullable=False),
+        sa.Column("predicted", INT, nullable=False),
+        sa.Column("imports", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["model_id"], ["model_versions.id"], name=op.f("fk_sweeps_model_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_sweeps_project_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sweeps")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_sweeps_project_id", "sweeps", ["project_id"])
+
+    op.create_table(
+        "predictions",
+        sa.Column("sweep_id", INT, nullable=False),
+        sa.Column("item_id", INT, nullable=False),
+        sa.Column("label_id", INT, nullable=False),
+        sa.Column("confidence", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["sweep_id"], ["sweeps.id"], name=op.f("fk_predictions_sweep_id")),
+        sa.PrimaryKeyConstraint("sweep_id", "item_id", name=op.f("pk_predictions")),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "tasks",
         sa.Column("id", INT, nullable=False),
@@ -368,7 +411,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], name=op.f("fk_ledger_task_id")),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_ledger_user_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_ledger")),
-        sa.UniqueConstraint("import_id", name=op.f("uq_ledger_import_id")),
+        sa.UniqueConstraint("import_id", "kind", name=op.f("uq_ledger_import_id_kind")),
         sa.UniqueConstraint("task_id", name=op.f("uq_ledger_task_id")),
         sqlite_autoincrement=True,
     )

@@ -1,6 +1,6 @@
 """The data sets that ship with scikit-learn, as files for the demo."""
 
-from askwell.formats.writers import write_csv
+from askwell.formats.writers.text import write_csv
 
 
 def bundled(name: str) -> bytes:

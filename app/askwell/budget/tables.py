@@ -1,6 +1,6 @@
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from askwell.db import NEVER_REUSE_IDS, Base, Created, Id
@@ -12,13 +12,14 @@ class EntryKind(StrEnum):
     REJECTION = "rejection"
     OVERLAP = "overlap"
     SEED = "seed"
+    REFUND = "refund"  # of seeds whose file was removed: a negative charge
 
 
 class LedgerEntry(Base):
     """Only ever appended."""
 
     __tablename__ = "ledger"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (UniqueConstraint("import_id", "kind"), NEVER_REUSE_IDS)
 
     id: Mapped[Id]
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
@@ -26,5 +27,5 @@ class LedgerEntry(Base):
     amount: Mapped[int]
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     task_id: Mapped[int | None] = mapped_column(ForeignKey("tasks.id"), unique=True)  # so no task is charged twice
-    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"), unique=True)
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
     created_at: Mapped[Created]

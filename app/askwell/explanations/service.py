@@ -32,5 +32,5 @@ def asked_query(db: Session, project: Project, query_id: int) -> Query:
 def explain(db: Session, project: Project, query: Query) -> dict[str, Any]:
     """The worker's findings, with the items that they name and the cards for those."""
     found = ask_worker(db, project_id=project.id, kind=JobKind.EXPLAIN, params={"query_id": query.id})
-    sources = [db.get_one(Item, item_id) for item_id in found["sources"]]
+    sources = [item for item_id in found["sources"] if (item := db.get(Item, item_id))]  # unless its file was removed
     return {"found": found, "sources": sources, "cards": cards_of(db, project, [*sources, query.item])}

@@ -1,13 +1,15 @@
 import re
-from typing import Literal
+from collections.abc import AsyncIterator
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
 
 from askwell.exports import service
-from askwell.exports.service import Format
+from askwell.exports.choice import Choice, Format, Rows
 from askwell.web.access import ResearchProject
-from askwell.web.context import AppDatabase, AppSettings
+from askwell.web.context import AppDatabase, AppSettings, Db
 
 router = APIRouter(tags=["exports"])
 _FILES = {
@@ -15,27 +17,47 @@ _FILES = {
     Format.AUDIT: ("-audit.jsonl", "application/x-ndjson"),
     Format.CSV: (".csv", "text/csv"),
     Format.CSV_RAW: ("-raw.csv", "text/csv"),
+    Format.XLSX: (".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    Format.PARQUET: (".parquet", "application/vnd.apache.parquet"),
+    Format.HUGGINGFACE: ("-dataset.zip", "application/zip"),
     Format.ZIP: (".zip", "application/zip"),
 }
+Chosen = Annotated[Choice, Query()]
+
+
+class CountOut(BaseModel):
+    rows: int
+
+
+async def _turn() -> AsyncIterator[None]:
+    """An export keeps a connection for as long as it takes. Only a few may, so that annotators always get one."""
+    yield
+
+
+EXPORT_TURN = [Depends(_turn, max_concurrency=4)]
 
 
 @router.get(
     "/projects/{project_id}/export",
     response_class=StreamingResponse,
-    responses={200: {"content": {"application/x-ndjson": {}, "text/csv": {}, "application/zip": {}}}},
+    responses={200: {"content": {media_type: {} for _, media_type in _FILES.values()}}},
+    dependencies=EXPORT_TURN,
 )
 def export_project(
-    project: ResearchProject,
-    database: AppDatabase,
-    settings: AppSettings,
-    format: Format = Format.JSONL,
-    rows: Literal["labelled"] = "labelled",
+    project: ResearchProject, choice: Chosen, db: Db, database: AppDatabase, settings: AppSettings
 ) -> StreamingResponse:
-    """A row for each labelled item, or with `audit`, for each current answer."""
-    ending, media_type = _FILES[format]
+    """With `rows=all` it waits for the worker to label the rest: 503 if there is none, or if that takes too long."""
+    ending, media_type = _FILES[choice.format]
     name = "-".join(re.findall(r"[a-z0-9]+", project.name.lower())[:8]) or "askwell"
+    name += f"-{project.id}{'-all' * (choice.rows == Rows.ALL)}{ending}"
     return StreamingResponse(
-        service.export(database, settings, project=project, format=format),
+        service.export(db, database, settings, project=project, choice=choice),
         media_type=media_type,
-        headers={"Content-Disposition": f'attachment; filename="{name}-{project.id}{ending}"'},
+        headers={"Content-Disposition": f'attachment; filename="{name}"'},
     )
+
+
+@router.get("/projects/{project_id}/export/count")
+def count_export(project: ResearchProject, choice: Chosen, db: Db) -> CountOut:
+    """How many rows the same export would have."""
+    return CountOut(rows=service.count_export(db, project=project, choice=choice))

@@ -1,9 +1,8 @@
-"""An image project's labelled items, as a zip that is streamed."""
+"""An image project's labelled items, as files."""
 
-import io
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from tempfile import SpooledTemporaryFile
 from typing import Any
@@ -12,10 +11,11 @@ from zipfile import ZipFile
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from askwell.formats.archives import MAX_IMAGE_BYTES
-from askwell.formats.reading import suffix_of
-from askwell.formats.writers import write_jsonl
-from askwell.items.tables import Import, Item, StoredPicture, Upload
+from askwell.formats.archives import MAX_IMAGE_BYTES, METADATA
+from askwell.formats.source import suffix_of
+from askwell.formats.writers.text import write_jsonl
+from askwell.formats.writers.zips import File
+from askwell.items.tables import Import, Item, SourceRow, StoredPicture, Upload
 from askwell.settings import Settings
 
 
@@ -25,43 +25,29 @@ def path_in_zip(item_id: int, label: str, suffix: str) -> str:
     return f"{folder}/{item_id}{suffix}"
 
 
-class _Pipe(io.RawIOBase):
-    """What zipfile has written since it was last emptied."""
-
-    def __init__(self) -> None:
-        self._pieces: list[bytes] = []
-
-    def write(self, piece: Any) -> int:
-        self._pieces.append(bytes(piece))
-        return len(piece)
-
-    def emptied(self) -> bytes:
-        pieces, self._pieces = self._pieces, []
-        return b"".join(pieces)
-
-
-def zipped(db: Session, settings: Settings, rows: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    """The files as they were uploaded, and PNGs for a pixel table. metadata.jsonl is as Hugging Face's imagefolder."""
-    pipe = _Pipe()
+@contextmanager
+def originals(db: Session, settings: Settings) -> Iterator[Callable[[int], bytes]]:
+    """For an item, its file as it was uploaded, or a PNG if it came from a table of pixels."""
     with ExitStack() as stack:
-        metadata, out = stack.enter_context(SpooledTemporaryFile(2**23)), stack.enter_context(ZipFile(pipe, "w"))
         uploaded = cache(lambda stored_as: stack.enter_context(ZipFile(settings.uploads_dir / stored_as)))
 
-        def original(row: dict[str, Any]) -> bytes:
-            found = select(Upload.stored_as, StoredPicture.content).select_from(Item).join(StoredPicture)
-            stored_as, shown = db.execute(found.join(Import).join(Upload).where(Item.id == row["item_id"])).one()
-            if suffix_of(row["source_file"]) != ".zip":
-                return shown
-            with (archive := uploaded(stored_as)).open(archive.filelist[row["source_row"] - 1]) as file:
+        def original(item_id: int) -> bytes:
+            own = select(Upload, SourceRow.row).select_from(Item).join(Import).join(Upload).where(Item.id == item_id)
+            own = own.join(SourceRow, (SourceRow.item_id == Item.id) & (SourceRow.import_id == Item.import_id))
+            upload, number = db.execute(own.limit(1)).one()
+            if suffix_of(upload.name) != ".zip":
+                return db.scalars(select(StoredPicture.content).where(StoredPicture.item_id == item_id)).one()
+            with (archive := uploaded(upload.stored_as)).open(archive.filelist[number - 1]) as file:
                 return file.read(MAX_IMAGE_BYTES)
 
+        yield original
+
+
+def image_files(db: Session, settings: Settings, rows: Iterable[dict[str, Any]]) -> Iterator[File]:
+    """With a list of them, as in Hugging Face's imagefolder."""
+    with SpooledTemporaryFile(2**23) as metadata, originals(db, settings) as original:
         for row in rows:
-            out.writestr(row["file_name"], original(row))
+            yield row["file_name"], [original(row["item_id"])]
             metadata.writelines(line.encode() for line in write_jsonl([row]))
-            yield pipe.emptied()
         metadata.seek(0)
-        with out.open("metadata.jsonl", "w", force_zip64=True) as file:
-            while piece := metadata.read(2**20):
-                file.write(piece)
-                yield pipe.emptied()
-    yield pipe.emptied()
+        yield METADATA, iter(lambda: metadata.read(2**20), b"")

@@ -1,15 +1,48 @@
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import select
 
+from askwell.accounts.tables import User
 from askwell.exports import api, service
+from askwell.exports.choice import Choice, Format, Rows, shown_files
+from askwell.items.tables import Use
+from askwell.labelling.tables import Task, TaskState
+from askwell.models import rest
+from askwell.models.service import current_space
+from askwell.monitoring.jobs import failures, worker_alive
 from askwell.web.access import ResearchProject
 from askwell.web.context import Db
-from askwell.web.rendering import render
+from askwell.web.rendering import redirect, render
 
 router = APIRouter()
-router.add_api_route("/projects/{project_id}/export/download", api.export_project)
+router.add_api_route("/projects/{project_id}/export/download", api.export_project, dependencies=api.EXPORT_TURN)
 
 
 @router.get("/projects/{project_id}/export")
-def export_page(request: Request, project: ResearchProject, db: Db) -> Response:
-    labelled, answers = service.count_labelled(db, project.id), service.count_answers(db, project.id)
-    return render(request, "exports/export.html", project=project, labelled=labelled, answers=answers)
+def export_page(request: Request, project: ResearchProject, choice: api.Chosen, db: Db) -> Response:
+    def count(choice: Choice) -> int:
+        return service.count_export(db, project=project, choice=choice)
+
+    files, sweep = [run for run in shown_files(db, project) if run.use != Use.TEST], rest.newest_sweep(db, project)
+    answered = select(Task.user_id).where(Task.project_id == project.id, Task.state == TaskState.ANSWERED)
+    return render(
+        request,
+        "exports/export.html",
+        project=project,
+        choice=choice,
+        labelled=count(choice),
+        answers=count(choice.model_copy(update={"format": Format.AUDIT, "rows": Rows.LABELLED})),
+        people=db.scalars(select(User.username).where(User.id.in_(answered)).order_by(User.folded)).all(),
+        files=[(run, count(Choice(rows=Rows.ALL, import_id=run.id))) for run in files],
+        learnable=rest.can_have_a_model(db, project),
+        sweep=sweep,
+        current=sweep is not None and sweep.done and rest.is_current(db, project, sweep),
+        embedded=current_space(db, project.id).embedded,
+        failures=failures(db, project),
+        worker_alive=worker_alive(db),
+    )
+
+
+@router.post("/projects/{project_id}/export/rest")
+def label_the_rest(request: Request, project: ResearchProject, db: Db) -> Response:
+    rest.request(db, project_id=project.id)
+    return redirect(request, f"/projects/{project.id}/export")

@@ -3,15 +3,20 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
 from askwell.errors import Invalid
+from askwell.formats.sheet import ChoosePart
 from askwell.text import fold
 
 # Likeliest first.
 TEXT_NAMES = ("text", "sentence", "utterance", "review", "message", "tweet", "body", "content", "comment", "question")
 LABEL_NAMES = ("label", "class", "category", "intent", "sentiment", "target", "topic", "tag")
+# What labelling tools add to a row, which is neither.
+_BOOKKEEPING = {"annotator", "annotation_id", "created_at", "updated_at", "lead_time", "_view_id", "_session_id"}
+_folded = lru_cache(maxsize=10_000)(fold)
 
 
 def as_text(value: Any) -> str:
@@ -21,9 +26,19 @@ def as_text(value: Any) -> str:
 
 
 def cell_of(cells: dict[str, Any], column: str) -> Any:
+    """By its name in any letter case, or by a path into nested objects, such as `data.text`."""
     if column in cells:
         return cells[column]
-    return next((value for key, value in cells.items() if fold(key) == fold(column)), None)
+    outer, _, inner = column.partition(".")
+    if inner and isinstance(cells.get(outer), dict):
+        return cell_of(cells[outer], inner)
+    return next((value for key, value in cells.items() if _folded(key) == _folded(column)), None)
+
+
+def with_paths(cells: dict[str, Any], depth: int = 3) -> dict[str, Any]:
+    """With the values of nested objects too, by their paths."""
+    nested = {key: with_paths(value, depth - 1) for key, value in cells.items() if depth and isinstance(value, dict)}
+    return cells | {f"{key}.{path}": value for key, inner in nested.items() for path, value in inner.items()}
 
 
 def lacking(columns: Sequence[str], present: Iterable[str]) -> list[str]:
@@ -44,14 +59,24 @@ def listed(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:40]) for name in names[:20]) + (", …" if len(names) > 20 else "")
 
 
-def find_column(columns: Sequence[str], wanted: str) -> str:
+def _found(names: Sequence[str], wanted: str) -> str | None:
     """By name, in any letter case, or by position from 1."""
-    if wanted in columns:
-        return wanted
-    for position, column in enumerate(columns, 1):
-        if fold(column) == fold(wanted) or str(position) == wanted.strip():
-            return column
-    raise Invalid("unknown_column", f"There is no column {wanted!r}. The columns are {listed(columns)}.")
+    alike = (name for at, name in enumerate(names, 1) if fold(name) == fold(wanted) or str(at) == wanted.strip())
+    return wanted if wanted in names else next(alike, None)
+
+
+def find_column(columns: Sequence[str], wanted: str) -> str:
+    if (column := _found(columns, wanted)) is None:
+        raise Invalid("unknown_column", f"There is no column {wanted!r}. The columns are {listed(columns)}.")
+    return column
+
+
+def find_part(parts: Sequence[str], wanted: str | None, *, likely: Sequence[str], what: str) -> str:
+    """A workbook's sheet, or a file in a zip."""
+    if part := _found(parts, wanted) if wanted else likely[0] if len(likely) == 1 else None:
+        return part
+    doubt = f"There is no {what} {wanted!r}." if wanted else f"It is not clear which {what} to read."
+    raise ChoosePart(f"{doubt} Give one of {listed(parts)} as the sheet.", parts)
 
 
 def first_named(columns: Sequence[str], names: Sequence[str]) -> str | None:
@@ -71,7 +96,7 @@ def text_candidates(columns: Sequence[str], sample: Sequence[dict[str, Any]]) ->
     if plain := first_named(columns, TEXT_NAMES[:1]):
         return [plain]
     length = {}
-    for column in columns:
+    for column in (column for column in columns if column not in _BOOKKEEPING):
         values = [value.strip() for cells in sample if isinstance(value := cells.get(column), str) and value.strip()]
         if values and not is_named(column, LABEL_NAMES) and not all(map(is_number, values)):
             length[column] = fmean(map(len, values))
@@ -86,7 +111,7 @@ def label_candidates(columns: Sequence[str], sample: Sequence[dict[str, Any]]) -
     """Likewise, among the columns that are not the text."""
     if named := first_named(columns, LABEL_NAMES):
         return [named]
-    held = {column: values for column in columns if (values := filled(sample, column))}
+    held = {column: values for column in columns if column not in _BOOKKEEPING and (values := filled(sample, column))}
     repeating = [column for column, values in held.items() if _repeats(values) and len(set(values)) > 1]
     if not repeating and len(held) == 1 and len(sample) < 20:  # too few rows for labels to repeat much
         return [column for column, values in held.items() if len(set(values)) < len(values)]

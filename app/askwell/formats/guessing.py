@@ -7,9 +7,11 @@ from askwell.errors import Invalid
 from askwell.formats.cells import number_in
 from askwell.formats.columns import LABEL_NAMES, TEXT_NAMES, filled, is_named, is_number
 from askwell.formats.pixel_tables import read_pixel_table
-from askwell.formats.reading import read_file, suffix_of
+from askwell.formats.reading import holds_images, open_sheet
 from askwell.formats.records import Options, Record
 from askwell.formats.sheet import Sheet
+from askwell.formats.source import Source
+from askwell.formats.zips import list_zip
 from askwell.kinds import Kind
 
 _PROSE_WORDS = 5
@@ -24,12 +26,15 @@ def _holds_pixels(sheet: Sheet) -> bool:
 
 
 def guess_kind(path: Path, *, name: str) -> Kind:
-    if suffix_of(name) == ".zip":
-        return Kind.IMAGE
+    source = Source(path, name)
     try:
-        sheet = read_file(path, name=name, options=Options(kind=Kind.TABLE)).sheet
+        if source.suffix == ".zip" and holds_images(list_zip(path, name=name)):
+            return Kind.IMAGE
+        sheet = open_sheet(source, Options(kind=Kind.TABLE))
     except Invalid:
         return Kind.TEXT
+    if sheet.bookkeeping or sheet.text_column:
+        return Kind.TABLE if sheet.bookkeeping else Kind.TEXT
     if len(sheet.columns) >= _PIXEL_COLUMNS:
         return Kind.IMAGE if _holds_pixels(sheet) else Kind.TABLE
     features = {
@@ -46,4 +51,4 @@ def guess_kind(path: Path, *, name: str) -> Kind:
     )
     if any(is_named(column, TEXT_NAMES[:1]) for column in features) or (prose and numeric <= len(features) / 2 + 1):
         return Kind.TEXT
-    return Kind.TABLE if numeric > 1 or (len(features) > 3 and suffix_of(name) != ".txt") else Kind.TEXT
+    return Kind.TABLE if numeric > 1 or (len(features) > 3 and source.suffix != ".txt") else Kind.TEXT

@@ -29,7 +29,7 @@ class PixelReading(Reading):
         return math.isqrt(len(self.pixels))
 
     def glance(self, row: Row) -> Record:
-        return Record(row.number, self.labels_of(row), row.cells)
+        return Record(row, self.labels_of(row))
 
     def record(self, row: Row) -> Record | Problem:
         (black, white), greys = self.scale, bytearray()
@@ -37,10 +37,10 @@ class PixelReading(Reading):
             cell = as_text(cell_of(row.cells, column))
             value = number_in(cell)
             if value is None or not black <= value <= white:
-                return Problem(row.number, f"Its {column!r} is {cell[:40]!r}, not a number from {black} to {white}.")
+                return row.problem(f"Its {column!r} is {cell[:40]!r}, not a number from {black} to {white}.")
             greys.append(round(255 * (value - black) / (white - black)))
         picture = picture_of(Image.frombytes("L", (self.side, self.side), bytes(greys)), ".png")
-        return Record(row.number, self.labels_of(row), row.cells, bytes(greys), picture=picture)
+        return Record(row, self.labels_of(row), bytes(greys), picture=picture)
 
 
 def _is_square(columns: list[str]) -> bool:
@@ -70,7 +70,7 @@ def read_pixel_table(sheet: Sheet, options: Options) -> PixelReading:
     named = [column for column in columns if len(column) < 40 and _PIXEL_NAME.fullmatch(column)]
     named.sort(key=lambda column: [*map(int, re.findall(r"\d+", column))])  # a tool may have put pixel10 before pixel2
     # A blank corner holds only "0", which may well be a label's name, so the project's labels are no guide here.
-    label_column = find_label_column(sheet, Options(label_column=options.label_column), left_out)
+    label_column, _ = find_label_column(sheet, Options(label_column=options.label_column), left_out)
     if label_column is None and options.label_column is None and columns:
         label_column = _label_at_an_end(sheet, columns, named)
     pixels = [column for column in (named if _is_square(named) else columns) if column != label_column]

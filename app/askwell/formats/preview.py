@@ -9,6 +9,7 @@ from askwell.formats.sheet import Problem
 from askwell.text import fold
 
 SHOWN = 5
+MAX_LABELS_COUNTED = 10_000  # a column of ids is not kept in memory
 
 
 @dataclass
@@ -18,17 +19,24 @@ class Preview:
     records: list[Record] = field(default_factory=list)  # the first few
     problems: list[Problem] = field(default_factory=list)
     labels: Counter[str] = field(default_factory=Counter)  # under their first spelling
+    several: Record | None = None  # the first that has more than one label
+    whole: bool = True  # all rows were counted
 
 
-def preview(reading: Reading) -> Preview:
+def preview(reading: Reading, *, limit: int | None = None) -> Preview:
     whole = (record for record in reading.records() if isinstance(record, Record))
     found = Preview(records=list(islice(whole, SHOWN)))
     spelling: dict[str, str] = {}
-    for record in reading.records(glancing=True):
+    for at, record in enumerate(reading.records(glancing=True)):
+        if at == limit:
+            found.whole = False
+            break
         if isinstance(record, Problem):
             found.problem_count += 1
             found.problems += [record][: SHOWN - len(found.problems)]
         else:
             found.record_count += 1
-            found.labels.update(spelling.setdefault(fold(label), label) for label in record.labels)
+            found.several = found.several or (record if len(record.labels) > 1 else None)
+            for label in record.labels if len(spelling) < MAX_LABELS_COUNTED else ():
+                found.labels[spelling.setdefault(fold(label), label)] += 1
     return found

@@ -1,16 +1,18 @@
 """What reading a file gives, for any kind of project."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from askwell.errors import Invalid
 from askwell.formats.columns import as_text, cell_of, listed
 from askwell.formats.pictures import Picture
-from askwell.formats.sheet import Problem, Row, Sheet
+from askwell.formats.sheet import Problem, Row, Sheet, check_rows
 from askwell.kinds import Content, Kind
-from askwell.text import printable
+from askwell.text import fold, printable
 
 
 @dataclass(frozen=True)
@@ -23,15 +25,15 @@ class Options:
     header: bool | None = None
     kind: Kind = Kind.TEXT
     leave_out: tuple[str, ...] = ()  # columns of a table that are not features
+    sheet: str | None = None  # of a workbook, or a file in a zip
     labels: tuple[str, ...] = ()  # the project's, by which a label column or folder can be recognised
     label_columns: tuple[str, ...] = ()  # those of the project's earlier tables
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Record:
-    row: int
+    row: Row
     labels: tuple[str, ...]
-    cells: dict[str, Any]
     identity: bytes = b""  # records that have the same share one item
     text: str = ""
     fields: dict[str, Any] = field(default_factory=dict)
@@ -39,7 +41,15 @@ class Record:
     file: str | None = None  # in a zip
 
     def problem(self, reason: str) -> Problem:
-        return Problem.of_file(self.row, self.file, reason) if self.file else Problem(self.row, reason)
+        return Problem.of_file(self.row.number, self.file, reason) if self.file else self.row.problem(reason)
+
+    def require_one_label(self) -> None:
+        if len(self.labels) > 1:
+            raise Invalid(
+                "multi_label",
+                f"Row {self.row.number} has {len(self.labels)} labels ({listed(self.labels)}). Askwell gives an item"
+                " one, so this cannot be a seed or test file. Import it as a pool, or keep one label for each row.",
+            )
 
     @property
     def content(self) -> Content:
@@ -62,6 +72,9 @@ class Reading(ABC):
     def require_content(self) -> None:  # noqa: B027
         """Refuses while the user still has to say which columns to use."""
 
+    def require_no_doubt(self) -> None:  # noqa: B027
+        """Refuses a reading that can be shown, but not imported until the user has confirmed it."""
+
     def require_labels(self) -> None:
         if self.label_column is None:
             hint = f"Choose among {listed(self.label_candidates or self.sheet.columns)}."
@@ -71,9 +84,26 @@ class Reading(ABC):
     def records(self, *, glancing: bool = False) -> Iterator[Record | Problem]:
         self.require_content()
         read = self.glance if glancing else self.record
-        return (read(row) if isinstance(row, Row) else row for row in self.sheet.rows())
+
+        def checked(row: Row) -> Record | Problem:
+            check_rows(row.number - 1)
+            return read(row)
+
+        return (checked(row) if isinstance(row, Row) else row for row in self.sheet.rows())
 
     def labels_of(self, row: Row) -> tuple[str, ...]:
-        given = None if self.label_column is None else cell_of(row.cells, self.label_column)
-        labels = (printable(as_text(label)) for label in (given if isinstance(given, list) else [given]))
-        return tuple(filter(None, labels))
+        return () if self.label_column is None else _labels_in(cell_of(row.cells, self.label_column))
+
+
+def _labels_in(cell: Any) -> tuple[str, ...]:
+    if isinstance(cell, str) and cell.startswith('{"choices": ['):  # several, in Label Studio's CSV
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
+    if isinstance(cell, dict):
+        cell = cell.get("choices")
+    if isinstance(cell, list):  # a list within it marks a span of the text, which is no label of the whole
+        labels = [label for one in cell if not isinstance(one, list) for label in _labels_in(one)]
+        return tuple({fold(label): label for label in labels}.values())
+    if isinstance(cell, float) and cell.is_integer():  # pandas turns whole numbers into these beside a blank
+        cell = int(cell)
+    return (printable(label),) if (label := as_text(cell)) else ()

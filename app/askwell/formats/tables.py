@@ -21,7 +21,7 @@ _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index)|unnamed: 0|column 1)|.*[a-
 class TableReading(Reading):
     left_out: list[str]
     fields: list[str]
-    file_digest: bytes
+    origin: bytes  # tells this file and sheet from any other
 
     @cached_property
     def _numeric(self) -> list[str]:
@@ -32,53 +32,57 @@ class TableReading(Reading):
         if not self.fields:
             raise Invalid("no_columns", "No column is left, once the label and those left out are taken away.")
 
+    def require_no_doubt(self) -> None:
+        if self.label_candidates:
+            raise Invalid(
+                "choose_label_column",
+                f"This project's labels are all that is in {listed(self.label_candidates)}. Name the label column, or"
+                " say that there is none, so that no label is taken for a feature.",
+            )
+
     def record(self, row: Row) -> Record | Problem:
         fields = {column: cell_of(row.cells, column) for column in self.fields}
         written = "".join(map(as_text, fields.values()))
         if len(written) > MAX_TEXT_LENGTH:
-            return Problem(row.number, f"It has {len(written):,} characters. The limit is {MAX_TEXT_LENGTH:,}.")
+            return row.problem(f"It has {len(written):,} characters. The limit is {MAX_TEXT_LENGTH:,}.")
         if not storable(written):
-            return Problem(row.number, "It holds a NUL or a broken Unicode character.")
+            return row.problem("It holds a NUL or a broken Unicode character.")
         amounts = [as_text(fields[column]) for column in self._numeric]
         if len(amounts) > 1 and not any(map(_DIGIT.search, amounts)) and not all(map(is_blank, amounts)):
-            return Problem(row.number, "It has words where other rows have numbers. Is it a row of units, or a note?")
+            return row.problem("It has words where other rows have numbers. Is it a row of units, or a note?")
         # Two rows can be alike and still be two cases. Only the very same file, sent again, repeats one.
-        return Record(row.number, self.labels_of(row), row.cells, self.file_digest + b"%d" % row.number, fields=fields)
+        return Record(row, self.labels_of(row), self.origin + b"%d" % row.number, fields=fields)
 
     def likely_ids(self) -> list[str]:
         named = {column: filled(self.sheet.sample, column) for column in self.fields if _ID_NAME.fullmatch(column[:99])}
         return [column for column, values in named.items() if len(set(values)) == len(self.sheet.sample)]
 
 
-def find_label_column(sheet: Sheet, options: Options, left_out: list[str]) -> str | None:
-    """By its name, or by holding nothing but the project's labels. Missing it would show annotators the answer."""
+def find_label_column(sheet: Sheet, options: Options, left_out: list[str]) -> tuple[str | None, list[str]]:
+    """By its name, or by holding nothing but the project's labels. Otherwise, those that it might be."""
     if options.label_column is not None:
-        return find_column(sheet.columns, options.label_column) if options.label_column else None
+        return find_column(sheet.columns, options.label_column) if options.label_column else None, []
+    if len(sheet.label_columns) == 1:
+        return sheet.label_columns[0], []
     if known := [column for column in sheet.columns if fold(column) in map(fold, options.label_columns)]:
-        return known[0]
+        return known[0], []
     labels = set(map(fold, options.labels))
     values = {column: set(map(fold, filled(sheet.sample, column))) for column in sheet.columns if labels}
     matching = [column for column, found in values.items() if found and found <= labels]
     named = first_named(sheet.columns, _LABEL_NAMES)
     if named and (named in matching or not matching or fold(named) == "label"):
-        return named
+        return named, []
     if matching and matching == [column for column in sheet.columns if column not in left_out][-1:]:
-        return matching[0]
-    if doubtful := [column for column in matching if column not in left_out]:
-        raise Invalid(
-            "choose_label_column",
-            f"This project's labels are all that is in {listed(doubtful)}. Name the label column, or say that there"
-            " is none, so that no label is taken for a feature.",
-        )
-    return None
+        return matching[0], []
+    return None, [column for column in matching if column not in left_out]
 
 
 def read_table(sheet: Sheet, options: Options, file_digest: bytes) -> TableReading:
-    left_out = [find_column(sheet.columns, column) for column in options.leave_out]
+    left_out = [find_column(sheet.columns, column) for column in options.leave_out] + [*sheet.bookkeeping]
     # A separator at the end of each line, or a spacer, makes a column with no name and nothing in it.
     left_out += [
         name for at, name in enumerate(sheet.columns, 1) if name == f"column {at}" and not filled(sheet.sample, name)
     ]
-    label_column = find_label_column(sheet, options, left_out)
+    label_column, doubtful = find_label_column(sheet, options, left_out)
     fields = [column for column in sheet.columns if column != label_column and column not in left_out]
-    return TableReading(sheet, label_column, [], left_out, fields, file_digest)
+    return TableReading(sheet, label_column, doubtful, left_out, fields, file_digest + (sheet.part or "").encode())

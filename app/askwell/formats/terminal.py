@@ -13,7 +13,8 @@ from askwell.formats.records import Reading, Record
 from askwell.formats.sheet import Problem
 from askwell.formats.tables import TableReading
 from askwell.formats.texts import TextReading
-from askwell.formats.writers import write_jsonl
+from askwell.formats.writers.text import write_jsonl
+from askwell.text import fold
 
 
 def _inert(text: str) -> str:
@@ -28,11 +29,13 @@ def _shown(record: Record) -> str:
 
 
 def print_records(reading: Reading) -> None:
+    spelling: dict[str, str] = {}
     for record in reading.records():
         if isinstance(record, Problem):
             print(_inert(str(record)), file=sys.stderr)
         else:
-            label = list(record.labels) if len(record.labels) > 1 else next(iter(record.labels), None)
+            labels = [spelling.setdefault(fold(label), label) for label in record.labels]
+            label = labels if len(labels) > 1 else next(iter(labels), None)
             item: dict[str, object] = {"fields": record.fields} if record.fields else {"text": record.text}
             if record.picture:
                 item = {"image": b64encode(record.picture.content).decode()}
@@ -41,7 +44,9 @@ def print_records(reading: Reading) -> None:
 
 def print_preview(reading: Reading) -> None:
     found = preview(reading)
-    print(f"Format:  {reading.sheet.format}, in {reading.sheet.encoding}")
+    print(f"Format:  {reading.sheet.format}" + (f", in {reading.sheet.encoding}" if reading.sheet.encoding else ""))
+    if len(reading.sheet.parts) > 1:
+        print(f"Sheet:   {reading.sheet.part!r}, of {listed(reading.sheet.parts)}")
     print(f"Columns: {listed(reading.sheet.columns)}")
     if isinstance(reading, TextReading):
         print(f"Text:    {listed(reading.text_columns)}")
@@ -52,10 +57,14 @@ def print_preview(reading: Reading) -> None:
         print(f"Label:   none chosen; it could be {could_be}" if could_be else "Label:   none")
     else:
         print(f"Label:   {reading.label_column!r}, with {len(found.labels):,} values: {listed(sorted(found.labels))}")
+    if found.several:
+        print(f"         Row {found.several.row.number} has several, so the file can be a pool but not a seed")
     print(f"Rows:    {found.record_count:,} can be imported, {found.problem_count:,} cannot")
     for problem in found.problems:
         print(f"         {_inert(str(problem))}")
     table = Table("Row", "Item", "Label")
     for record in found.records:
-        table.add_row(str(record.row), Text(_inert(_shown(record)[:200])), Text(_inert(", ".join(record.labels))))
+        table.add_row(
+            str(record.row.number), Text(_inert(_shown(record)[:200])), Text(_inert(", ".join(record.labels)))
+        )
     Console().print(table)

@@ -3,11 +3,11 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import AliasPath, BaseModel, Field
 
-from askwell.items import service
+from askwell.items import removal, service
 from askwell.items.cards import IMAGE_REPLY, image_response
 from askwell.items.tables import Import, ImportState, Use
 from askwell.text import Note
-from askwell.web.access import AdminProject, Me, ResearchImport, ResearchProject
+from askwell.web.access import AdminImport, AdminProject, Me, ResearchImport, ResearchProject
 from askwell.web.context import AppSettings, Db, PathId
 from askwell.web.guard import MAX_UPLOAD_BYTES
 from askwell.web.paging import Page, Window, page_of
@@ -31,6 +31,7 @@ class ImportOut(BaseModel, from_attributes=True):
     duplicates: int
     problem_count: int
     problems: list[ProblemOut] = Field(description="The first 1,000.")
+    unknown_labels: list[str] = Field(description="The file's labels that the project lacks. Their rows were left out.")
     error: str | None = Field(description="Why it failed. A failed import stores nothing.")
 
 
@@ -47,10 +48,11 @@ def create_import(
     leave_out: Annotated[list[Note] | None, Form(description="Columns of a table that are not features.")] = None,
     encoding: Annotated[Note | None, Form()] = None,
     header: Annotated[bool | None, Form(description="Whether a row names the columns.")] = None,
+    sheet: Annotated[Note | None, Form(description="Of a spreadsheet, or a file in a zip.")] = None,
 ) -> ImportOut:
     upload = service.store_upload(db, settings, name=file.filename or "", content=file.file)
     options = service.for_project(
-        db, service.options_of(text_column, label_column, leave_out, encoding, header), project
+        db, service.options_of(text_column, label_column, leave_out, encoding, header, sheet), project
     )
     draft = service.draft_import(settings, upload=upload, use=use, options=options, user_id=me.id)
     return ImportOut.model_validate(service.start_import(db, project_id=project.id, draft=draft))
@@ -69,3 +71,15 @@ def get_item_image(project: ResearchProject, item_id: PathId, db: Db) -> Respons
 @router.get("/imports/{import_id}")
 def get_import(run: ResearchImport) -> ImportOut:
     return ImportOut.model_validate(run)
+
+
+@router.post("/imports/{import_id}/labels", status_code=202)
+def add_unknown_labels(run: AdminImport, me: Me, db: Db) -> ImportOut:
+    """Adds its `unknown_labels` to the project, and imports the file again. Gives the new import."""
+    return ImportOut.model_validate(service.import_again(db, run=run, user_id=me.id))
+
+
+@router.delete("/imports/{import_id}", status_code=204)
+def remove_import(run: AdminImport, me: Me, db: Db) -> None:
+    """Stops it, or takes its items out again. 409 if one that is in no other file has an answer."""
+    removal.remove_import(db, run=run, user_id=me.id)

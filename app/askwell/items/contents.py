@@ -27,6 +27,12 @@ def imports_in(db: Session, project_id: int, *states: ImportState) -> Sequence[I
     ).all()
 
 
+def import_ids(db: Session, project_id: int) -> list[int]:
+    """Of the files that are in the project."""
+    done = select(Import.id).where(Import.project_id == project_id, Import.state == ImportState.DONE)
+    return list(db.scalars(done.order_by(Import.id)))
+
+
 def feature_columns(db: Session, project: Project) -> list[str]:
     """All that a table project's cards show and its models see."""
     return features_of(imports_in(db, project.id, ImportState.DONE), project.left_out)
@@ -38,7 +44,7 @@ def contents_of(db: Session, project: Project, item_ids: Sequence[int]) -> list[
         Kind.TABLE: (SourceRow.item_id, SourceRow.cells),
         Kind.IMAGE: (StoredPicture.item_id, StoredPicture.content),
     }[project.kind]
-    found: dict[int, Any] = {}
+    found: dict[int | None, Any] = {}
     for start in range(0, len(item_ids), _IDS_A_STATEMENT):
         found.update(db.execute(select(key, content).where(key.in_(item_ids[start : start + _IDS_A_STATEMENT]))).all())
     if project.kind != Kind.TABLE:

@@ -3,118 +3,27 @@
 A project's imports run one at a time, so every invisible row belongs to the running one or to a dead one.
 """
 
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import replace
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import charge, locked
 from askwell.budget.tables import EntryKind
-from askwell.db import count, writing
+from askwell.db import count, delete_in_chunks, exists, writing
 from askwell.errors import Conflict, Invalid
-from askwell.formats.records import Options, Record
-from askwell.formats.sheet import Problem
+from askwell.formats.records import Options
+from askwell.items.chunks import Tally, chunks_of, write_chunk
 from askwell.items.contents import feature_columns, imports_in
 from askwell.items.fit import left_out_with
 from askwell.items.service import read_upload
-from askwell.items.tables import Import, ImportState, Item, Origin, SourceRow, StoredPicture, Use, digest_of
+from askwell.items.tables import Import, ImportState, Item, SourceRow, Use
 from askwell.kinds import Kind
 from askwell.labelling import queue, slots
 from askwell.models.tables import Space
 from askwell.monitoring import jobs
 from askwell.projects.tables import Project
 from askwell.settings import Settings
-from askwell.text import fold
-
-CHUNK_ROWS = 1000
-CHUNK_BYTES = 4 * 2**20  # about, so that wide rows and photographs make short transactions too
-_Usable = tuple[Record, bytes, int | None]  # with its digest and its label
-KEPT_PROBLEMS = 1000
-
-
-@dataclass
-class _Tally:
-    added: int = 0
-    duplicates: int = 0
-    problem_count: int = 0
-    problems: list[Problem] = field(default_factory=list)
-
-    def report(self, problem: Problem) -> None:
-        self.problem_count += 1
-        if len(self.problems) < KEPT_PROBLEMS:
-            self.problems.append(problem)
-
-    def store(self, run: Import) -> None:
-        run.added, run.duplicates, run.problem_count = self.added, self.duplicates, self.problem_count
-        run.problems = [*map(asdict, sorted(self.problems, key=lambda problem: problem.row))]
-
-
-def _label_id(record: Record, use: Use, label_ids: dict[str, int]) -> int | Problem | None:
-    if use == Use.POOL or (use == Use.SEED and not record.labels):
-        return None
-    if len(record.labels) != 1:
-        return record.problem(f"It has {len(record.labels) or 'no'} labels, and a {use} item needs exactly one.")
-    unknown = record.problem(f"The project has no label {record.labels[0][:200]!r}.")
-    return label_ids.get(fold(record.labels[0]), unknown)
-
-
-def _usable(
-    records: Iterable[Record | Problem], use: Use, label_ids: dict[str, int], tally: _Tally
-) -> Iterator[_Usable]:
-    for record in records:
-        if isinstance(record, Problem):
-            tally.report(record)
-        elif isinstance(label_id := _label_id(record, use, label_ids), Problem):
-            tally.report(label_id)
-        else:
-            yield record, digest_of(record.identity), label_id
-
-
-def _chunks(usable: Iterable[_Usable]) -> Iterator[list[_Usable]]:
-    chunk, size = [], 0
-    for one in usable:
-        chunk.append(one)
-        size += 40 * len(one[0].cells) + (len(one[0].picture.content) if one[0].picture else len(one[0].text))
-        if len(chunk) == CHUNK_ROWS or size > CHUNK_BYTES:
-            yield chunk
-            chunk, size = [], 0
-    if chunk:
-        yield chunk
-
-
-def _write_chunk(db: Session, run: Import, chunk: list[_Usable], tally: _Tally) -> None:
-    matching = select(Item.digest, Item.id, Item.use, Item.label_id).where(
-        Item.project_id == run.project_id, Item.digest.in_([digest for _, digest, _ in chunk])
-    )
-    known = set(db.scalars(matching))
-    fresh, pictures = [], {}
-    for record, digest, label_id in chunk:
-        if digest not in known:
-            known.add(digest)
-            use = run.use if label_id else Use.POOL
-            fresh.append({"text": record.text, "digest": digest, "use": use, "label_id": label_id})
-            if record.picture:
-                pictures[digest] = vars(record.picture)
-    if fresh:
-        of_import = {"project_id": run.project_id, "import_id": run.id, "origin": Origin.IMPORTED}
-        db.connection().execute(insert(Item), [of_import | item for item in fresh])
-    items = {item.digest: item for item in db.execute(matching)}
-    if pictures:
-        of_items = [picture | {"item_id": items[digest].id} for digest, picture in pictures.items()]
-        db.connection().execute(insert(StoredPicture), of_items)
-    rows = []
-    for record, digest, label_id in chunk:
-        item = items[digest]
-        overrules = run.use == Use.TEST and item.use != Use.TEST
-        if label_id and item.label_id not in (None, label_id) and not overrules:
-            tally.report(record.problem("The same item already has another label, which stands."))
-        rows.append(
-            {"import_id": run.id, "row": record.row, "item_id": item.id, "cells": record.cells, "label_id": label_id}
-        )
-    db.connection().execute(insert(SourceRow), rows)
-    tally.added += len(fresh)
-    tally.duplicates += len(chunk) - len(fresh)
 
 
 def _convert_matches(db: Session, project: Project, run: Import) -> int:
@@ -152,8 +61,10 @@ def _follow_columns(db: Session, project: Project, run: Import, before: list[str
         db.add(Space(project_id=project.id, encoder=project.encoder))
 
 
-def _publish(db: Session, run: Import, tally: _Tally) -> None:
+def _publish(db: Session, run: Import, tally: Tally) -> None:
     with locked(db, run.project_id) as project:
+        if run.state != ImportState.RUNNING:
+            return
         slots.expire_leases(db, project)
         if run.use != Use.POOL:
             labelled = count(db, Item, Item.import_id == run.id, Item.use == run.use)
@@ -171,36 +82,39 @@ def _publish(db: Session, run: Import, tally: _Tally) -> None:
 
 def _remove_unpublished(db: Session, project_id: int) -> None:
     unpublished = select(Import.id).where(Import.project_id == project_id, Import.state != ImportState.DONE)
-    for import_id in db.scalars(unpublished).all():
-        for table, key in ((SourceRow, SourceRow.row), (Item, Item.id)):
-            own = table.import_id == import_id
-            while True:
-                with writing(db):
-                    some = key.in_(select(key).where(own).limit(CHUNK_ROWS))
-                    if not db.connection().execute(delete(table).where(own, some)).rowcount:
-                        break
+    ids = db.scalars(unpublished).all()
+    for table, key in ((SourceRow, SourceRow.row), (Item, Item.id)):  # one import's rows can name another's items
+        for import_id in ids:
+            delete_in_chunks(db, key, table.import_id == import_id)
 
 
-def run_import(db: Session, settings: Settings, *, import_id: int) -> None:
-    """Safe to run again after a kill: it starts from nothing."""
-    run = db.get_one(Import, import_id)
-    if run.state != ImportState.RUNNING:
-        return
-    _remove_unpublished(db, run.project_id)
+def _write(db: Session, settings: Settings, run: Import) -> None:
     label_ids = {label.folded: label.id for label in db.get_one(Project, run.project_id).labels}
     upload, use, options = run.upload, run.use, Options(**run.options)
     db.commit()  # no transaction stays open while the file is read
-    reading = read_upload(settings, upload, options)
-    tally = _Tally()
-    for chunk in _chunks(_usable(reading.records(), use, label_ids, tally)):
-        with locked(db, run.project_id):  # the generator adds items too, and no text may be there twice
-            _write_chunk(db, run, chunk, tally)
-            run.progress = min(0.99, chunk[-1][0].row / reading.sheet.length)
+    reading, tally = read_upload(settings, upload, options), Tally()
+    records = (replace(reading, label_column=None) if use == Use.POOL else reading).records()
+    for chunk in chunks_of(records, use, label_ids, tally):
+        with locked(db, run.project_id):
+            if run.state != ImportState.RUNNING:
+                return
+            write_chunk(db, run, chunk, tally)
+            run.progress = min(0.99, chunk.last_row / max(1, reading.sheet.length))
     if not tally.added + tally.duplicates:
         with writing(db):
             tally.store(run)
         raise Invalid("no_usable_rows", f"Nothing could be imported. {tally.problems[0]}")
     _publish(db, run, tally)
+
+
+def run_import(db: Session, settings: Settings, *, import_id: int) -> None:
+    """Safe to run again after a kill: it starts from nothing. For a removed import, it clears away what is left."""
+    run = db.get_one(Import, import_id)
+    _remove_unpublished(db, run.project_id)
+    if run.state == ImportState.RUNNING:
+        _write(db, settings, run)
+    elif not exists(db, Import.upload_id == run.upload_id, Import.state != ImportState.REMOVED):
+        (settings.uploads_dir / run.upload.stored_as).unlink(missing_ok=True)
 
 
 def fail_import(db: Session, *, import_id: int, error: str) -> None:

@@ -1,24 +1,29 @@
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 
+from askwell.budget.service import locked
 from askwell.db import MAX_ID
 from askwell.errors import Invalid
 from askwell.formats.guessing import guess_kind
 from askwell.formats.pictures import TINY_SIDE
 from askwell.formats.preview import preview
-from askwell.formats.records import Options, Reading
+from askwell.formats.records import Options
+from askwell.formats.sheet import ChoosePart
 from askwell.formats.tables import TableReading, read_table
-from askwell.items import api, service
+from askwell.formats.texts import TextReading
+from askwell.items import api, removal, service
 from askwell.items.cards import column_profile
 from askwell.items.tables import ImportState, Upload, Use
 from askwell.kinds import Kind
 from askwell.monitoring.jobs import worker_alive
+from askwell.projects import labels
 from askwell.projects.tables import Project
 from askwell.settings import Settings
-from askwell.text import Note
-from askwell.web.access import Admin, AdminProject, Me, ResearchProject
+from askwell.text import Name, Note, fold
+from askwell.web.access import Admin, AdminImport, AdminProject, Me, ResearchProject
 from askwell.web.context import AppSettings, Db
 from askwell.web.guard import MAX_UPLOAD_BYTES
 from askwell.web.rendering import redirect, render
@@ -26,6 +31,7 @@ from askwell.web.rendering import redirect, render
 router = APIRouter()
 router.add_api_route("/projects/{project_id}/items/{item_id}/image", api.get_item_image)
 FormId = Annotated[int | None, Form(ge=0, le=MAX_ID)]
+PREVIEW_CELLS = 1_000_000  # about a second of reading
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class _FileChoice:
     upload_id: int | None
     use: Use
     options: Options
+    new_labels: list[str]
 
 
 def _file_choice(
@@ -44,22 +51,14 @@ def _file_choice(
     leave_out: Annotated[list[str] | None, Form()] = None,
     encoding: Annotated[Note | None, Form()] = None,
     header: Annotated[bool | None, Form()] = None,
+    sheet: Annotated[Note | None, Form()] = None,
+    add_label: Annotated[list[Name] | None, Form()] = None,
 ) -> _FileChoice:
-    options = service.options_of(text_column, label_column, leave_out, encoding, header)
-    return _FileChoice(upload_id, use, replace(options, kind=kind))
+    options = service.options_of(text_column, label_column, leave_out, encoding, header, sheet)
+    return _FileChoice(upload_id, use, replace(options, kind=kind), add_label or [])
 
 
 FileChoice = Annotated[_FileChoice, Depends(_file_choice)]
-
-
-def _read(settings: Settings, upload: Upload, options: Options) -> Reading:
-    """A doubt about the label column is no reason to show nothing: the form has a control for it."""
-    try:
-        return service.read_upload(settings, upload, options)
-    except Invalid as refusal:
-        if refusal.code != "choose_label_column":
-            raise
-        return service.read_upload(settings, upload, replace(options, label_column=""))
 
 
 def _preview(
@@ -67,17 +66,20 @@ def _preview(
 ) -> Response:
     """A file that cannot be read still gets its controls, since another encoding may be all it needs."""
     reading = found = error = None
+    parts: Sequence[str] = ()
     try:
-        reading = _read(settings, upload, options)
+        reading = service.read_upload(settings, upload, options)
         if afresh and not (project and project.item_count) and isinstance(reading, TableReading):
             reading = read_table(
                 reading.sheet,
                 replace(options, label_column=reading.label_column or "", leave_out=tuple(reading.likely_ids())),
                 b"",
             )
-        found = preview(reading)
+        parts = reading.sheet.parts
+        found = preview(reading, limit=PREVIEW_CELLS // max(10, len(reading.sheet.columns)))
     except Invalid as refusal:
-        error = refusal.detail
+        error, parts = refusal.detail, refusal.parts if isinstance(refusal, ChoosePart) else parts
+    known = set(map(fold, options.labels))
     pictures = [record.picture for record in (found.records if found else ()) if record.picture]
     return render(
         request,
@@ -88,7 +90,9 @@ def _preview(
         reading=reading,
         found=found,
         error=error,
-        columns=reading.sheet.columns if reading else [],
+        parts=parts,
+        lacking=[label for label in found.labels if fold(label) not in known] if found and project else [],
+        columns=reading.columns if isinstance(reading, TextReading) else reading.sheet.columns if reading else [],
         label_column=reading.label_column if reading else None,
         chosen_out=reading.left_out if isinstance(reading, TableReading) else [],
         no_column=service.NO_COLUMN,
@@ -123,7 +127,7 @@ def preview_again(
     options = replace(file.options, text_columns=(), label_column=None, leave_out=()) if afresh else file.options
     if options.label_column in options.text_columns:
         options = replace(options, label_column=None)
-    upload, project = service.get_upload(db, file.upload_id), db.get(Project, project_id or 0)
+    upload, project = service.get_upload(db, settings, file.upload_id), db.get(Project, project_id or 0)
     options = service.for_project(db, options, project) if project else options
     return _preview(request, settings, upload, options, project, afresh=afresh)
 
@@ -139,6 +143,7 @@ def data_page(request: Request, project: ResearchProject, db: Db) -> Response:
         imports=imports,
         running=running,
         columns=column_profile(db, project).values(),
+        long_texts=service.count_long(db, project),
         worker_alive=worker_alive(db),
     )
 
@@ -147,8 +152,22 @@ def data_page(request: Request, project: ResearchProject, db: Db) -> Response:
 def add_file(
     request: Request, project: AdminProject, me: Me, file: FileChoice, db: Db, settings: AppSettings
 ) -> Response:
-    upload = service.get_upload(db, file.upload_id)
+    upload = service.get_upload(db, settings, file.upload_id)
     options = service.for_project(db, file.options, project)
     draft = service.draft_import(settings, upload=upload, use=file.use, options=options, user_id=me.id)
-    service.start_import(db, project_id=project.id, draft=draft)
+    with locked(db, project.id) as project:
+        labels.add_missing(db, project, file.new_labels if file.use != Use.POOL else [])
+        service.start_import(db, project_id=project.id, draft=draft)
     return redirect(request, f"/projects/{project.id}/data")
+
+
+@router.post("/imports/{import_id}/labels")
+def add_unknown_labels(request: Request, run: AdminImport, me: Me, db: Db) -> Response:
+    service.import_again(db, run=run, user_id=me.id)
+    return redirect(request, f"/projects/{run.project_id}/data")
+
+
+@router.post("/imports/{import_id}/remove")
+def remove_import(request: Request, run: AdminImport, me: Me, db: Db) -> Response:
+    removal.remove_import(db, run=run, user_id=me.id)
+    return redirect(request, f"/projects/{run.project_id}/data")

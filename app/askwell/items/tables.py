@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, ForeignKey, Index, UniqueConstraint, exists
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
+from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id, partial_index
 
 
 class Origin(StrEnum):
@@ -24,6 +24,7 @@ class ImportState(StrEnum):
     RUNNING = "running"
     DONE = "done"
     FAILED = "failed"
+    REMOVED = "removed"  # only the ledger still refers to it
 
 
 class Upload(Base):
@@ -33,6 +34,7 @@ class Upload(Base):
     id: Mapped[Id]
     name: Mapped[str]  # as the user called it; never part of a path
     stored_as: Mapped[str]
+    digest: Mapped[bytes]
     created_at: Mapped[Created]
 
 
@@ -53,6 +55,7 @@ class Import(Base):
     duplicates: Mapped[Counter]
     problem_count: Mapped[Counter]
     problems: Mapped[list[Any]] = mapped_column(default=list, deferred=True)  # the first ones
+    unknown_labels: Mapped[list[Any]] = mapped_column(default=list)  # whose rows were left out
     error: Mapped[str | None]
     created_at: Mapped[Created]
 
@@ -64,6 +67,10 @@ class Import(Base):
         return self.options["label_column"] or None
 
 
+def new_shuffle() -> int:
+    return random.getrandbits(62)
+
+
 class Item(Base):
     """An imported item is invisible until its import is done."""
 
@@ -71,21 +78,26 @@ class Item(Base):
     __table_args__ = (
         UniqueConstraint("project_id", "digest"),
         Index("ix_items_next_unasked", "import_id", "use", "queued", "shuffle"),
-        Index(None, "project_id", "label_id"),
+        partial_index("ix_items_labelled", "project_id", "label_id", where="label_id IS NOT NULL"),
+        partial_index("ix_items_long", "project_id", where="too_long IS NOT NULL"),
         NEVER_REUSE_IDS,
     )
 
     id: Mapped[Id]
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
-    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
-    origin: Mapped[Origin]
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))  # None if our generator wrote it
+    origin: Mapped[Origin]  # a generated item stays one when an export of it is imported
     use: Mapped[Use]
     text: Mapped[str]  # empty for a table row, which is its source row's cells, and for an image
     digest: Mapped[bytes]
     # One random order serves embedding and fallback, so the first items asked are the first ones embedded.
-    shuffle: Mapped[int] = mapped_column(default=lambda: random.getrandbits(62))
+    shuffle: Mapped[int] = mapped_column(default=new_shuffle)
     queued: Mapped[bool] = mapped_column(default=False)  # it has a query
     label_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))  # the answers' for pool, else the file's
+    too_long: Mapped[int | None]  # the id of the space whose encoder read only its start
+
+
+FROM_A_FILE = Item.import_id.is_not(None)
 
 
 def published() -> ColumnElement[bool]:
@@ -123,6 +135,6 @@ class SourceRow(Base):
 
     import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), primary_key=True)
     row: Mapped[int] = mapped_column(primary_key=True)
-    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), index=True)
+    item_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"), index=True)  # None if it could not be used
     cells: Mapped[dict[str, Any]]
     label_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))  # never set by a pool import

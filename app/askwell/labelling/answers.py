@@ -10,13 +10,13 @@ from sqlalchemy.orm import Session
 from askwell.budget.service import charge, locked
 from askwell.budget.tables import EntryKind
 from askwell.db import now
-from askwell.errors import Conflict, Invalid
-from askwell.formats.columns import listed
+from askwell.errors import Conflict
 from askwell.items.tables import Use
 from askwell.labelling import slots
 from askwell.labelling.tables import Answer, EarlierAnswer, Query, QueryState, Task, TaskState
+from askwell.projects.labels import label_named
 from askwell.projects.tables import Project
-from askwell.text import Input, Name, Note, fold
+from askwell.text import Input, Name, Note
 
 
 class AnswerIn(Input):
@@ -38,11 +38,7 @@ class AnswerIn(Input):
 def _value(project: Project, given: AnswerIn) -> dict[str, Any]:
     if given.label is None:
         return {"rejected": True, "reason": given.reason or None}
-    for label in project.labels:
-        if label.folded == fold(given.label):
-            return {"labels": [label.id]}
-    names = listed([label.name for label in project.labels])
-    raise Invalid("unknown_label", f"This project has no label {given.label!r}. Its labels are {names}.")
+    return {"labels": [label_named(project, given.label).id]}
 
 
 def _take_late(db: Session, project: Project, task: Task) -> None:
@@ -88,7 +84,7 @@ def _change(db: Session, answer: Answer, value: dict[str, Any], seen: int | None
     answer.value, answer.version, answer.updated_at = value, answer.version + 1, now()
 
 
-def _decide(db: Session, query: Query) -> None:
+def decide(db: Session, query: Query) -> None:
     """The item's label is the one that more than half of its slots agree on."""
     if query.item.use == Use.POOL:
         label_id, votes = Counter(answer.label_id for answer in _answers_to(db, query)).most_common(1)[0]
@@ -106,6 +102,6 @@ def record_answer(db: Session, *, task: Task, given: AnswerIn) -> Answer:
             return answer
         else:
             _change(db, answer, value, given.version)
-        _decide(db, task.query)
+        decide(db, task.query)
         project.revision += 1
         return answer

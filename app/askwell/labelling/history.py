@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, select, tuple_
 from sqlalchemy.orm import Session, joinedload
 
 from askwell.db import exists
-from askwell.items.tables import Origin
+from askwell.items.tables import FROM_A_FILE
 from askwell.labelling import queue
 from askwell.labelling.tables import Query, Task, TaskState
 from askwell.projects.tables import Project
@@ -15,7 +15,7 @@ from askwell.projects.tables import Project
 def _past(project: Project) -> ColumnElement[bool]:
     past = (Task.project_id == project.id) & Task.state.not_in([TaskState.LEASED, TaskState.EXPIRED])
     # A project can become generated-only after real items were answered.
-    return past & Task.query.has(queue.has_origin(Origin.GENERATED)) if project.generated_only else past
+    return past & Task.query.has(queue.about(~FROM_A_FILE)) if project.generated_only else past
 
 
 def may_revisit(db: Session, task: Task) -> bool:

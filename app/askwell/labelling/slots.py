@@ -105,3 +105,10 @@ def withdraw(db: Session, project: Project, query: Query) -> None:
     release_where(db, project, Task.query_id == query.id)
     project.held -= _held_for(query)
     query.state = QueryState.WITHDRAWN
+
+
+def reopen(project: Project, query: Query) -> None:
+    """Undoes `withdraw` for a query that has answers."""
+    if query.state == QueryState.WITHDRAWN:
+        query.state = QueryState.FULL if query.taken == query.slots else QueryState.STARTED
+        project.held += _held_for(query)

@@ -1,10 +1,10 @@
 """The spaces and model versions in use, and predictions, which the worker computes."""
 
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from askwell.db import writing
@@ -16,6 +16,7 @@ from askwell.monitoring.tables import Job, JobKind, JobState, Lane
 from askwell.projects.tables import Project
 
 PATIENCE_SECONDS = 300
+Result = TypeVar("Result")
 
 
 def current_space(db: Session, project_id: int) -> Space:
@@ -23,7 +24,7 @@ def current_space(db: Session, project_id: int) -> Space:
 
 
 def _newest(db: Session, project_id: int, *conditions: ColumnElement[bool]) -> ModelVersion | None:
-    versions = select(ModelVersion).where(ModelVersion.project_id == project_id, *conditions)
+    versions = select(ModelVersion).where(ModelVersion.project_id == project_id, ~ModelVersion.retired, *conditions)
     return db.scalar(versions.order_by(ModelVersion.version.desc()).limit(1))
 
 
@@ -50,36 +51,44 @@ def serving_model(db: Session, project: Project) -> ModelVersion | None:
 
 def add_model(db: Session, model: ModelVersion) -> None:
     """The project must be locked."""
-    before = _newest(db, model.project_id)
-    model.version = before.version + 1 if before else 1
+    before = db.scalar(select(func.max(ModelVersion.version)).where(ModelVersion.project_id == model.project_id))
+    model.version = (before or 0) + 1
     db.add(model)
 
 
-def _require_worker(db: Session) -> None:
-    if not jobs.worker_alive(db, Lane.REQUEST):
+def retire_models(db: Session, project: Project) -> None:
+    db.execute(update(ModelVersion).where(ModelVersion.project_id == project.id).values(retired=True))
+
+
+def require_worker(db: Session, *lanes: Lane) -> None:
+    if not jobs.worker_alive(db, *lanes):
         raise Unavailable("no_worker", "No worker is running. Start one with `askwell worker` or `askwell up`.")
 
 
-def _await_result(db: Session, job_id: int) -> dict[str, Any]:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        state, result, error = db.execute(select(Job.state, Job.result, Job.error).where(Job.id == job_id)).one()
-        if state == JobState.DONE:
-            return result
-        if state == JobState.FAILED:
-            raise Unavailable("job_failed", error or "")
-        _require_worker(db)
+def await_worker(db: Session, result: Callable[[], Result | None], *lanes: Lane, advice: str) -> Result:
+    start = time.monotonic()
+    while (waited := time.monotonic() - start) < PATIENCE_SECONDS:
+        if (found := result()) is not None:
+            return found
+        require_worker(db, *lanes)
         db.rollback()  # so that the next read sees a new snapshot
-        time.sleep(0.05)
-    raise Unavailable("worker_busy", f"The worker did not answer in {PATIENCE_SECONDS} s. Try again with fewer items.")
+        time.sleep(min(0.5, 0.05 + waited / 20))
+    raise Unavailable("worker_busy", f"The worker did not finish in {PATIENCE_SECONDS} s. {advice}")
+
+
+def _result_of(db: Session, job_id: int) -> dict[str, Any] | None:
+    state, result, error = db.execute(select(Job.state, Job.result, Job.error).where(Job.id == job_id)).one()
+    if state == JobState.FAILED:
+        raise Unavailable("job_failed", error or "")
+    return result if state == JobState.DONE else None
 
 
 def ask_worker(db: Session, *, project_id: int, kind: JobKind, params: dict[str, Any]) -> dict[str, Any]:
-    _require_worker(db)
+    require_worker(db, Lane.REQUEST)
     with writing(db):
         job_id = jobs.request(db, project_id=project_id, kind=kind, params=params).id
     try:
-        return _await_result(db, job_id)
+        return await_worker(db, lambda: _result_of(db, job_id), Lane.REQUEST, advice="Try again with fewer items.")
     finally:
         with writing(db):
             db.execute(delete(Job).where(Job.id == job_id))

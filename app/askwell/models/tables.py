@@ -70,7 +70,39 @@ class ModelVersion(Base):
     label_ids: Mapped[list[Any]]  # its classes, in order
     settings: Mapped[dict[str, Any]]
     scores: Mapped[dict[str, Any]]
+    retired: Mapped[bool] = mapped_column(default=False)  # too few of the labels that it learnt from are left
     created_at: Mapped[Created]
 
     space: Mapped[Space] = relationship()
     training: Mapped[Training | None] = relationship()
+
+
+class Sweep(Base):
+    """One pass of a model over all of a project's imported items, to label the rest."""
+
+    __tablename__ = "sweeps"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    revision: Mapped[int]  # its model must have seen this one
+    model_id: Mapped[int | None] = mapped_column(ForeignKey("model_versions.id"))  # once it has begun
+    last_item_id: Mapped[Counter]
+    predicted: Mapped[Counter]
+    imports: Mapped[list[Any] | None]  # the ids of those that it covers, once it is done
+
+    model: Mapped[ModelVersion | None] = relationship()
+
+    @property
+    def done(self) -> bool:
+        return self.imports is not None
+
+
+class Prediction(Base):
+    __tablename__ = "predictions"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    sweep_id: Mapped[int] = mapped_column(ForeignKey("sweeps.id"), primary_key=True)
+    item_id: Mapped[int] = mapped_column(primary_key=True)  # no foreign key: it may outlive a removed file
+    label_id: Mapped[int]
+    confidence: Mapped[float]

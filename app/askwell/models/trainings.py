@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 from askwell.budget.service import locked
 from askwell.db import count
 from askwell.errors import Conflict
+from askwell.items.contents import import_ids
 from askwell.items.service import has_corpus
-from askwell.items.tables import Import, ImportState, Item, Origin, labelled_in
+from askwell.items.tables import Item, Origin, labelled_in
 from askwell.kinds import Kind
 from askwell.labelling import slots
 from askwell.labelling.tables import Task, TaskState
@@ -57,8 +58,7 @@ def _due_generator(db: Session, project: Project) -> Training | None:
     if project.trained_generator is None or not has_corpus(db, project.id):
         return None
     parameters, space, model = project.methods, current_space(db, project.id), current_model(db, project.id)
-    imports = count(db, Import, Import.project_id == project.id, Import.state == ImportState.DONE)
-    basis = _digest(imports, asdict(parameters.recipe))
+    basis = _digest(import_ids(db, project.id), asdict(parameters.recipe))
     real = labelled_in(project.id) & (Item.origin == Origin.IMPORTED)
     answers = count(db, Task, Task.project_id == project.id, Task.state == TaskState.ANSWERED)
     # Once an SSVAE is in use, a moment without all vectors must not send the project back to a plain VAE.

@@ -1,6 +1,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from askwell.items.service import count_long
 from askwell.labelling.queue import count_ready
 from askwell.models.api import ModelOut
 from askwell.models.service import current_space, serving_model
@@ -15,6 +16,7 @@ router = APIRouter(tags=["projects"])
 class StatusOut(BaseModel):
     items: int = Field(description="Imported items: pool, seed and test.")
     embedded: int
+    long_texts: int = Field(description="Of the embedded ones, how many are longer than the encoder reads.")
     queued: int = Field(description="Queries that are ready to be asked.")
     model: ModelOut | None
     worker_alive: bool
@@ -28,6 +30,7 @@ def get_status(project: ResearchProject, db: Db) -> StatusOut:
     return StatusOut(
         items=project.item_count,
         embedded=current_space(db, project.id).embedded,
+        long_texts=count_long(db, project),
         queued=count_ready(db, project),
         model=ModelOut.model_validate(model) if model else None,
         worker_alive=jobs.worker_alive(db),

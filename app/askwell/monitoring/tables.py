@@ -19,6 +19,7 @@ class JobKind(StrEnum):
     EMBED = "embed"
     GENERATE = "generate"
     TRAIN = "train"
+    REST = "rest"  # "label the rest"
     IMPORT = "import"
     PREDICT = "predict"
     INSPECT = "inspect"
@@ -30,6 +31,7 @@ LANES = {
     JobKind.EMBED: Lane.SLOW,
     JobKind.GENERATE: Lane.SLOW,
     JobKind.TRAIN: Lane.SLOW,
+    JobKind.REST: Lane.SLOW,
     JobKind.INSPECT: Lane.REQUEST,
     JobKind.EXPLAIN: Lane.REQUEST,
     JobKind.IMPORT: Lane.REQUEST,
@@ -37,7 +39,7 @@ LANES = {
 }
 
 # A project has one row of each of these kinds, which runs again and again, a slice at a time.
-STANDING = (JobKind.REFILL, JobKind.EMBED, JobKind.GENERATE, JobKind.TRAIN)
+STANDING = (JobKind.REFILL, JobKind.EMBED, JobKind.GENERATE, JobKind.TRAIN, JobKind.REST)
 
 
 class JobState(StrEnum):

@@ -55,7 +55,7 @@ def new_project_page(request: Request, _: Admin, settings: AppSettings) -> Respo
 def create_project(
     request: Request, me: Admin, file: FileChoice, form: WholeForm, db: Db, settings: AppSettings
 ) -> Response:
-    upload = items.get_upload(db, file.upload_id)
+    upload = items.get_upload(db, settings, file.upload_id)
     labels, kind = parse_labels(str(form.get("labels", ""))), file.options.kind
     options = replace(file.options, labels=tuple(label["name"] for label in labels))
     draft = items.draft_import(settings, upload=upload, use=file.use, options=options, user_id=me.id)

@@ -10,7 +10,7 @@ from fastapi.security.utils import get_authorization_scheme_param
 from askwell.accounts import credentials
 from askwell.accounts.tables import Purpose, User
 from askwell.errors import Forbidden, NotFound, Unauthenticated
-from askwell.items.tables import Import
+from askwell.items.tables import Import, ImportState
 from askwell.labelling.tables import Task
 from askwell.models.tables import Training
 from askwell.projects.service import role_of
@@ -73,8 +73,16 @@ def project_admin(project: MemberProject, _: Admin) -> Project:
 
 def import_researcher(import_id: PathId, me: Me, db: Db) -> Import:
     run = db.get(Import, import_id)
-    if run is None or role_of(db, project_id=run.project_id, user=me) != Role.RESEARCHER:
+    if (
+        run is None
+        or run.state == ImportState.REMOVED
+        or role_of(db, project_id=run.project_id, user=me) != Role.RESEARCHER
+    ):
         raise NotFound("import")
+    return run
+
+
+def import_admin(run: Annotated[Import, Depends(import_researcher)], _: Admin) -> Import:
     return run
 
 
@@ -94,6 +102,7 @@ def task_owner(task_id: PathId, me: Me, db: Db) -> Task:
 ResearchProject = Annotated[Project, Depends(project_researcher)]
 AdminProject = Annotated[Project, Depends(project_admin)]
 ResearchImport = Annotated[Import, Depends(import_researcher)]
+AdminImport = Annotated[Import, Depends(import_admin)]
 AdminTraining = Annotated[Training, Depends(training_admin)]
 OwnTask = Annotated[Task, Depends(task_owner)]
 OPEN = [Depends(anyone)]

@@ -6,7 +6,7 @@ from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from askwell.formats.sheet import MAX_FILE_BYTES
+from askwell.formats.source import MAX_FILE_BYTES
 from askwell.web.context import is_api
 from askwell.web.failures import error_response
 
@@ -64,7 +64,7 @@ class Guard:
         await self.app(scope, receive, send_unless_too_large)
         if too_large:  # Starlette's own refusal is plain text, and does not name the limit
             detail = (
-                f"The limit is {MAX_FILE_BYTES >> 20} MB for a file and {MAX_BODY_BYTES >> 20} MB for anything else."
+                f"The limit is {MAX_FILE_BYTES >> 30} GB for a file and {MAX_BODY_BYTES >> 20} MB for anything else."
             )
             await error_response(request, 413, "too_large", f"That is too large. {detail}")(
                 scope, receive, send_with_headers

@@ -5,8 +5,11 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from sqlalchemy import update
 
 from askwell.budget.service import locked
+from askwell.db import writing
+from askwell.items.tables import Item
 from askwell.kinds import Content, Kind
 from askwell.models.service import current_space
 from askwell.models.tables import Space
@@ -14,7 +17,7 @@ from askwell.monitoring.tables import Job
 from askwell_worker import artifacts
 from askwell_worker.engine import clusters
 from askwell_worker.engine.arrays import Rows
-from askwell_worker.engine.spaces import Encoder
+from askwell_worker.engine.spaces import Encoder, ReadsOnlyTheStart
 from askwell_worker.engine.spaces.columns import Columns
 from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
 from askwell_worker.jobs.layout import Layout
@@ -49,12 +52,16 @@ def _batch(contents: list[Content]) -> list[Content]:
 def _embed_slice(workshop: Workshop, snapshot: Snapshot, encoder: Encoder) -> None:
     missing, project = _missing(snapshot), snapshot.project
     deadline = time.monotonic() + SLICE_SECONDS
-    done, vectors = 0, []
+    done, vectors, long = 0, [], []
     while done < len(missing) and time.monotonic() < deadline:
-        vectors.append(
-            encoder.encode(_batch(workshop.contents(project, missing[done : done + BATCH_ITEMS[project.kind]])))
-        )
-        done += len(vectors[-1])
+        batch = _batch(workshop.contents(project, missing[done : done + BATCH_ITEMS[project.kind]]))
+        vectors.append(encoder.encode(batch))
+        if isinstance(encoder, ReadsOnlyTheStart):
+            long += missing[done : done + len(batch)][encoder.too_long(batch)].tolist()
+        done += len(batch)
+    if long:
+        with workshop.database.session() as db, writing(db):
+            db.execute(update(Item).where(Item.id.in_(long)).values(too_long=snapshot.space.id))
     if vectors:
         snapshot.store.add(missing[:done], np.concatenate(vectors))
 

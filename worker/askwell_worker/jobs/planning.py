@@ -4,10 +4,10 @@ from sqlalchemy.orm import Session
 
 from askwell.db import count
 from askwell.items.service import has_corpus
-from askwell.items.tables import Origin
+from askwell.items.tables import FROM_A_FILE
 from askwell.labelling import queue
 from askwell.labelling.tables import UNASKED, Query
-from askwell.models import trainings
+from askwell.models import rest, trainings
 from askwell.models.service import current_space
 from askwell.monitoring.jobs import standing_jobs
 from askwell.monitoring.tables import Job, JobKind, JobState
@@ -34,7 +34,7 @@ def _plan_generating(db: Session, project: Project, job: Job) -> None:
         return
     if route.trained and not trainings.current_generator(db, project):
         return
-    generated = (Query.project_id == project.id, queue.has_origin(Origin.GENERATED))
+    generated = (Query.project_id == project.id, queue.about(~FROM_A_FILE))
     stock = count(db, Query, *generated, Query.state.in_(UNASKED))
     asked = count(db, Query, *generated, Query.taken > 0)
     wanted = wanted_stock(route, depth=queue_depth(project), asked=asked, walks=project.methods.walks)
@@ -50,5 +50,7 @@ def plan(db: Session, project: Project, *, vectors_needed: bool = False, fitted:
     trainings.start_due(db, project, labels_settled=fitted and not vectors_needed)
     if trainings.running(db, project):
         _ask_for(jobs[JobKind.TRAIN], urgent=False)
+    if rest.due(db, project):
+        _ask_for(jobs[JobKind.REST], urgent=True)
     if space.embedded and has_corpus(db, project.id):
         _plan_generating(db, project, jobs[JobKind.GENERATE])

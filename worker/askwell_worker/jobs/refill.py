@@ -7,7 +7,8 @@ from askwell.budget.service import locked
 from askwell.items.tables import Item, Use
 from askwell.labelling import queue
 from askwell.labelling.tables import Query, QueryState
-from askwell.models.service import add_model, current_model, current_space
+from askwell.models.service import add_model, current_model, current_space, retire_models
+from askwell.models.tables import LINEAR
 from askwell.monitoring.tables import Job
 from askwell.projects.tables import Project
 from askwell.strategies import STRATEGIES
@@ -84,6 +85,8 @@ def refill(workshop: Workshop, job: Job) -> None:
             return
         for model in models:
             add_model(db, model)
+        if snapshot.models[LINEAR] and len(set(snapshot.training[:, 1])) < 2:
+            retire_models(db, project)
         _replace_ready(db, project, snapshot, chosen)
         project.refilled_revision = snapshot.project.revision
         plan(db, project, vectors_needed=vectors_needed, fitted=project.revision == snapshot.project.revision)

@@ -21,6 +21,7 @@ from askwell_worker.jobs.inspect import inspect
 from askwell_worker.jobs.planning import plan
 from askwell_worker.jobs.predict import predict
 from askwell_worker.jobs.refill import refill
+from askwell_worker.jobs.rest import label_the_rest
 from askwell_worker.jobs.train import train
 from askwell_worker.jobs.workshop import Workshop
 
@@ -40,6 +41,7 @@ _HANDLERS: dict[JobKind, Callable[[Workshop, Job], dict[str, Any] | None]] = {
     JobKind.EMBED: embed,
     JobKind.GENERATE: generate,
     JobKind.TRAIN: train,
+    JobKind.REST: label_the_rest,
     JobKind.IMPORT: _import,
     JobKind.INSPECT: inspect,
     JobKind.EXPLAIN: explain,

@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
-from askwell.items.tables import Item, Origin, Use, published
+from askwell.items.tables import FROM_A_FILE, Item, Use, published
 from askwell.labelling.slots import live_in
 from askwell.labelling.tables import UNASKED, Query, QueryState, Task
 from askwell.models.service import current_model, current_space
@@ -155,7 +155,7 @@ def _labelled(db: Session, project_id: int, *uses: Use) -> Rows:
 
 
 def _queries(db: Session, project: Project) -> list[Asked]:
-    generated = Item.origin == Origin.GENERATED
+    generated = ~FROM_A_FILE
     pending = Query.id.in_(select(Task.query_id).where(live_in(project))) | (Query.state == QueryState.STARTED)
     columns = (Query.item_id, generated, Query.state.in_(UNASKED), pending, Query.basis, Query.walk, Query.space_id)
     discarded = generated & (Query.state == QueryState.WITHDRAWN) & (Query.taken == 0)

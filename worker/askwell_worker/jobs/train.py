@@ -59,6 +59,9 @@ def _choose_inputs(snapshot: Snapshot, kind: str, parameters: Parameters) -> Arr
         ids = snapshot.embedded.ids[rows]
     else:
         ids, targets = lessons.unconditioned(snapshot.catalogue.corpus)
+    if kind != FINETUNED:  # a generator learns from real text alone
+        real = ~np.isin(ids, snapshot.catalogue.generated)
+        ids, targets = (ids[real], targets[real]) if real.any() else (ids, targets)
     return {"ids": np.ascontiguousarray(ids), "targets": targets, "classes": classes}
 
 

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from askwell.db import Database, count
+from askwell.db import Database
 from askwell.errors import Unavailable
-from askwell.items.contents import contents_of
-from askwell.items.tables import Import, ImportState, Item, Origin, Use, published
+from askwell.items.contents import contents_of, import_ids
+from askwell.items.tables import Item, Origin, Use
 from askwell.models.tables import Space
 from askwell.projects.tables import Project
 from askwell.settings import Settings
@@ -36,10 +36,11 @@ ENCODER_FILE = "encoder.safetensors"
 class Catalogue:
     """The ids of a project's imported items, in their shuffled order."""
 
-    imports: int
+    imports: tuple[int, ...]
     pool: Rows
     seed: Rows
     test: Rows
+    generated: Rows  # those among them that are not real
 
     @cached_property
     def corpus(self) -> Rows:
@@ -76,15 +77,14 @@ class Workshop:
         )
 
     def catalogue(self, db: Session, project: Project) -> Catalogue:
-        imports = count(db, Import, Import.project_id == project.id, Import.state == ImportState.DONE)
+        imports = tuple(import_ids(db, project.id))
 
-        def ids(use: Use) -> Rows:
-            imported = (Item.project_id == project.id, Item.origin == Origin.IMPORTED, Item.use == use, published())
-            return np.fromiter(db.scalars(select(Item.id).where(*imported).order_by(Item.shuffle)), np.int64)
+        def ids(condition: ColumnElement[bool]) -> Rows:
+            found = select(Item.id).where(Item.import_id.in_(imports), condition).order_by(Item.shuffle)
+            return np.fromiter(db.connection().scalars(found, execution_options={"yield_per": 10_000}), np.int64)
 
-        return self.kept(
-            project, "catalogue", imports, lambda: Catalogue(imports, *map(ids, (Use.POOL, Use.SEED, Use.TEST)))
-        )
+        parts = (Item.use == Use.POOL, Item.use == Use.SEED, Item.use == Use.TEST, Item.origin == Origin.GENERATED)
+        return self.kept(project, "catalogue", imports, lambda: Catalogue(imports, *map(ids, parts)))
 
     def contents(self, project: Project, item_ids: ArrayLike) -> list[Any]:
         """Texts, rows or pictures."""

@@ -60,7 +60,7 @@ def _with_fields(test: list[Record], columns: list[str]) -> list[Record]:
 
 def split(kind: Kind, records: list[Record], test: list[Record] | None, random_seed: int) -> Data:
     """As in a project, a text or an image is there once, and a test item is never in the pool."""
-    records = sorted({record.identity: record for record in reversed(records)}.values(), key=lambda r: r.row)
+    records = sorted({record.identity: record for record in reversed(records)}.values(), key=lambda r: r.row.number)
     if test is None:
         test = [
             records[at]
@@ -78,7 +78,7 @@ def split(kind: Kind, records: list[Record], test: list[Record] | None, random_s
 
     if len(np.unique(labels(train))) < 2 or not test:
         raise Invalid("too_little_data", "A simulation needs test items, and other items with at least two labels.")
-    names, rows = [spellings[folded] for folded in position], [record.row for record in train]
+    names, rows = [spellings[folded] for folded in position], [record.row.number for record in train]
     return Data(kind, names, [r.content for r in train], labels(train), rows, [r.content for r in test], labels(test))
 
 

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from askwell_worker.engine.arrays import Vectors
 
@@ -7,3 +7,8 @@ from askwell_worker.engine.arrays import Vectors
 class Encoder(Protocol):
     def encode(self, contents: Sequence[Any], /) -> Vectors:
         """Texts, rows or pictures: whichever its kind of project has."""
+
+
+@runtime_checkable
+class ReadsOnlyTheStart(Protocol):
+    def too_long(self, texts: Sequence[Any], /) -> list[bool]: ...

@@ -1,30 +1,38 @@
-"""Rows to the text of a file, a piece at a time."""
+"""JSON Lines and CSV."""
 
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from askwell.formats.columns import as_text
 
-# What a spreadsheet takes for the start of a formula (OWASP, "CSV Injection").
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+# What a spreadsheet takes for the start of a formula (OWASP, "CSV Injection"). One that has apostrophes before it
+# gets one more, so that taking one off always gives the text back.
+_FORMULA = re.compile(r"'*(\s*[-=+@＝＋－＠]|[\t\r])")
+_PIECE = 2**18
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def write_jsonl(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
     for row in rows:
-        line = json.dumps(row, ensure_ascii=False)
+        line = _ENCODER.encode(row)
         # JSON allows these raw, but str.splitlines and some editors break the line at them.
         yield line.replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029") + "\n"
 
 
 def _cell(value: Any, for_spreadsheet: bool) -> str:
     if not isinstance(value, str):
-        return as_text(value)
-    risky = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
-    return f"'{value}" if for_spreadsheet and risky else value
+        return str(value) if type(value) is int else as_text(value)
+    return f"'{value}" if for_spreadsheet and _FORMULA.match(value) else value
+
+
+def unguarded(cell: str) -> str:
+    """What a cell of our CSV for spreadsheets stands for."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
 def write_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], *, for_spreadsheet: bool) -> Iterator[str]:
@@ -37,3 +45,13 @@ def write_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], *, for_sprea
         yield line.getvalue()
         line.seek(0)
         line.truncate()
+
+
+def encoded(lines: Iterable[str]) -> Iterator[bytes]:
+    piece, size = [], 0
+    for line in lines:
+        piece.append(line)
+        if (size := size + len(line)) > _PIECE:
+            yield "".join(piece).encode()
+            piece, size = [], 0
+    yield "".join(piece).encode()

@@ -1,0 +1,112 @@
+"""What is asked of an export, and the conditions that this comes to."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from askwell.accounts.service import find_user
+from askwell.db import MAX_ID
+from askwell.errors import Invalid
+from askwell.items.contents import imports_in
+from askwell.items.tables import Import, ImportState, Item, Origin, SourceRow, Use, labelled_in
+from askwell.kinds import Kind
+from askwell.labelling.tables import Answer, Query, Task, TaskState
+from askwell.projects.labels import label_named
+from askwell.projects.tables import Project
+from askwell.text import Input, Name, Note
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+    CSV_RAW = "csv-raw"
+    XLSX = "xlsx"
+    PARQUET = "parquet"
+    HUGGINGFACE = "huggingface"
+    AUDIT = "audit"
+    ZIP = "zip"
+
+
+class Rows(StrEnum):
+    LABELLED = "labelled"
+    SOURCE = "source"
+    ALL = "all"
+
+
+_OrBlank = BeforeValidator(lambda given: given or None)  # as a form sends "any"
+
+
+class Choice(Input):
+    format: Format = Format.JSONL
+    rows: Annotated[
+        Rows, Field(description="A row for each labelled item, for each source row of one, or for every source row.")
+    ] = Rows.LABELLED
+    origin: Annotated[Origin | None, _OrBlank] = None
+    label: list[Note] = Field(default_factory=list, max_length=1000, description="Only these labels.")
+    annotator: Annotated[Name | None, _OrBlank, Field(description="Only what this username answered.")] = None
+    import_id: Annotated[
+        Annotated[int, Field(ge=1, le=MAX_ID)] | None, _OrBlank, Field(description="Only this file.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    project: Project
+    rows: Rows
+    files: dict[int, Import]  # whose source rows are given
+    items: list[ColumnElement[bool]]
+    answers: list[ColumnElement[bool]]  # for the audit log, on a task with its answer and item
+
+
+def shown_files(db: Session, project: Project) -> list[Import]:
+    """A file that was imported again, and read the same way, has its rows only once."""
+
+    def reading(run: Import) -> tuple[Any, ...]:
+        return (
+            run.upload.digest,
+            run.use == Use.TEST,
+            *(str(run.options[key]) for key in ("sheet", "text_columns", "encoding", "header")),
+        )
+
+    fullest = sorted(imports_in(db, project.id, ImportState.DONE), key=lambda run: run.added + run.duplicates)
+    return sorted({reading(run): run for run in fullest}.values(), key=lambda run: run.id)
+
+
+def _refuse_misfits(project: Project, choice: Choice) -> None:
+    if choice.format == Format.ZIP and project.kind != Kind.IMAGE:
+        raise Invalid("wrong_kind", "Only an image project is exported as a zip. Use jsonl or csv.")
+    if choice.format in (Format.ZIP, Format.AUDIT) and choice.rows != Rows.LABELLED:
+        raise Invalid("invalid", f"The format {choice.format} has its own rows, so it cannot have rows={choice.rows}.")
+    if choice.rows == Rows.ALL and (choice.origin or any(choice.label) or choice.annotator):
+        raise Invalid("invalid", "rows=all gives whole files, so it cannot be filtered by origin, label or annotator.")
+
+
+def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
+    _refuse_misfits(project, choice)
+    files = shown_files(db, project)
+    either: list[ColumnElement[bool]] = []
+    items, answers = [labelled_in(project.id)], [Task.project_id == project.id]
+    if choice.import_id:
+        files = [run for run in imports_in(db, project.id, ImportState.DONE) if run.id == choice.import_id]
+        if not files:
+            raise Invalid("unknown_import", f"This project has no finished import with the id {choice.import_id}.")
+        either.append(Item.id.in_(select(SourceRow.item_id).where(SourceRow.import_id == choice.import_id)))
+    else:
+        files = [run for run in files if run.use != Use.TEST]
+    if choice.origin:
+        either.append(Item.origin == choice.origin)
+    if label_ids := [label_named(project, name).id for name in choice.label if name]:
+        items.append(Item.label_id.in_(label_ids))
+        answers.append(Answer.value["labels"][0].as_integer().in_(label_ids))
+    if choice.annotator:
+        user = find_user(db, choice.annotator)
+        if user is None:
+            raise Invalid("unknown_annotator", f"Nobody has the username {choice.annotator!r}.")
+        own = (Task.project_id == project.id, Task.state == TaskState.ANSWERED, Task.user_id == user.id)
+        items.append(Item.id.in_(select(Query.item_id).join(Task).where(*own)))
+        answers.append(Task.user_id == user.id)
+    return Selection(project, choice.rows, {run.id: run for run in files}, items + either, answers + either)

@@ -1,0 +1,92 @@
+"""A Hugging Face dataset folder: one Parquet file, and a card that says how it was made."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from typing import Any
+
+import yaml
+from sqlalchemy.orm import Session
+
+from askwell.db import now
+from askwell.exports.choice import Choice, Selection
+from askwell.exports.flat import Table
+from askwell.exports.images import originals
+from askwell.formats.writers.zips import File
+from askwell.items.tables import Origin
+from askwell.kinds import Kind
+from askwell.quality.agreement import agreement
+from askwell.settings import Settings
+
+DATA_FILE = "data/train.parquet"
+_TASKS = {Kind.TEXT: "text-classification", Kind.TABLE: "tabular-classification", Kind.IMAGE: "image-classification"}
+
+
+def _plain(text: str) -> str:
+    """Users' text as Markdown that shows just that."""
+    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", " ".join(text.split()))
+
+
+def _counted(rows: Iterable[dict[str, Any]], counts: Counter[tuple[str, Any]]) -> Iterator[dict[str, Any]]:
+    for row in rows:
+        counts.update((key, row.get(key)) for key in ("label", "origin", "strategy", "label_source"))
+        counts["rows", None] += 1
+        yield row
+
+
+def _card(db: Session, selection: Selection, choice: Choice, counts: Counter[tuple[str, Any]]) -> str:
+    project, rows, agreed = selection.project, counts["rows", None], agreement(db, selection.project)
+    header = {
+        "pretty_name": project.name,
+        "task_categories": [_TASKS[project.kind]],
+        "configs": [{"config_name": "default", "data_files": [{"split": "train", "path": DATA_FILE}]}],
+    }
+    generated, guessed = counts["origin", Origin.GENERATED], counts["label_source", "model"]
+    chosen = [
+        f"`{name}` chose {number:,}" for (key, name), number in counts.most_common() if key == "strategy" and name
+    ]
+    filters = choice.model_dump(mode="json", exclude_defaults=True, exclude={"format", "rows"})
+    if agreed.alpha is None:
+        agreeing = "not measured, as too few items have several answers"
+    else:
+        agreeing = f"Krippendorff's alpha is {agreed.alpha:.3f}, on {agreed.items:,} items that have several answers"
+    facts = {
+        "Strategy": f"`{project.strategy}`, with the encoder {_plain(project.encoder)}. " + ", ".join(chosen),
+        "Budget": f"{project.spent:,} of {project.total:,} answers spent",
+        "Agreement": agreeing,
+        "Generated text": f"{generated:,} of {rows:,} rows ({generated / max(1, rows):.1%}), marked under `origin`",
+        "Labelled by a model": guessed and f"{guessed:,} rows, marked under `label_source`",
+        "Filtered by": _plain(
+            "; ".join(f"{name}: {value}" for name, value in filters.items() if value and any(str(value)))
+        ),
+    }
+    labels = [(label.name, counts["label", label.name], label.description) for label in project.labels]
+    return "\n".join(
+        [
+            f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n",
+            f"# {_plain(project.name)}\n",
+            f"{rows:,} rows, exported from Askwell {version('askwell')} on {now():%Y-%m-%d}.\n",
+            "| label | rows | meaning |\n|---|---:|---|",
+            *(f"| {_plain(name)} | {number:,} | {_plain(meaning)} |" for name, number, meaning in labels),
+            "\n## How it was labelled\n",
+            *(f"- **{name}:** {fact.strip('. ')}." for name, fact in facts.items() if fact),
+            "\nItems that a strategy chose are not a random sample, so a score on them says little about new data.\n",
+        ]
+    )
+
+
+def dataset_files(
+    db: Session, settings: Settings, selection: Selection, choice: Choice, rows: Iterable[dict[str, Any]]
+) -> Iterator[File]:
+    from askwell.formats.writers.parquet import ColumnKind, write_parquet
+
+    table, counts = Table.of(db, selection), Counter[tuple[str, Any]]()
+    columns: dict[str, ColumnKind] = {**table.columns, "label": [label.name for label in selection.project.labels]}
+    flat = table.flattened(_counted(rows, counts))
+    with originals(db, settings) as original:
+        if selection.project.kind == Kind.IMAGE:
+            columns["image"] = "image"
+            flat = ([*row, row[0] and {"bytes": original(row[0]), "path": None}] for row in flat)
+        yield DATA_FILE, write_parquet(columns, flat)
+    yield "README.md", [_card(db, selection, choice, counts).encode()]

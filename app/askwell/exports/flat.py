@@ -1,0 +1,52 @@
+"""An export's rows as a table, for the formats that have columns."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from askwell.exports.choice import Rows, Selection
+from askwell.formats.columns import cell_of
+from askwell.items.contents import feature_columns
+from askwell.kinds import Kind
+from askwell.text import fold
+
+_CONTENT = {Kind.TEXT: ["text"], Kind.TABLE: [], Kind.IMAGE: ["file_name"]}
+_TYPES = {
+    "item_id": "int64",
+    "source_row": "int64",
+    "duplicate_count": "int64",
+    "confidence": "float64",
+    "rejected": "bool",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    ours: list[str]
+    theirs: list[str]  # the files' own columns
+    features: list[str]  # among those
+
+    @classmethod
+    def of(cls, db: Session, selection: Selection) -> "Table":
+        project = selection.project
+        features = feature_columns(db, project) if project.kind == Kind.TABLE else []
+        guesses = ["label_source", "confidence", "rejected"] * (selection.rows == Rows.ALL)
+        ours = ["item_id", *_CONTENT[project.kind], "label", *guesses, "origin", "use", "strategy"]
+        ours += ["source_file", "source_row", *["duplicate_count"] * (selection.rows == Rows.LABELLED)]
+        spelt = {fold(name): name for name in features}  # a later table may spell them otherwise
+        columns = (spelt.get(fold(name), name) for run in selection.files.values() for name in run.columns)
+        return cls(ours, list(dict.fromkeys(columns)), features)
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """With their types."""
+        theirs = [f"{'fields' if name in self.features else 'source'}.{name}" for name in self.theirs]
+        return {name: _TYPES.get(name, "string") for name in (*self.ours, *theirs)}
+
+    def flattened(self, rows: Iterable[dict[str, Any]]) -> Iterator[list[Any]]:
+        cell = cell_of if self.features else dict.get
+        for row in rows:
+            row["duplicate_count"] = len(row.get("duplicates", ()))
+            yield [*map(row.get, self.ours), *[cell(row["source"], name) for name in self.theirs]]

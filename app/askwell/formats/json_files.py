@@ -1,0 +1,123 @@
+"""JSON Lines, and the same objects in one JSON document."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+from askwell.errors import Invalid
+from askwell.formats.json_shapes import objects_in
+from askwell.formats.sheet import Problem, Row, Sheet, check_rows, sheet_of_objects
+from askwell.formats.source import BOM, TextFile
+from askwell.text import storable
+
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+MAX_NESTING = 50
+MAX_VALUE_LENGTH = 128 * 2**20  # of one object, which may be the whole document
+_READ = 2**20
+_BETWEEN = re.compile(rf"[\s,{BOM}]*")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def _finite(number: str) -> float | str:
+    return value if math.isfinite(value := float(number)) else number
+
+
+# PostgreSQL refuses NaN and Infinity, and pandas writes NaN for an empty cell.
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None, parse_float=_finite, strict=False)
+
+
+def _too_deep(value: Any, depth: int = 0) -> bool:
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth > MAX_NESTING or any(_too_deep(child, depth + 1) for child in children)
+
+
+def _row(number: int, value: Any, written: str) -> Row | Problem:
+    """`written` shows at a glance that most values need no closer look."""
+    if isinstance(value, str):
+        value = {"text": value}
+    if not isinstance(value, dict):
+        return Problem(number, "It is not a JSON object.")
+    if written.count("{") + written.count("[") > MAX_NESTING and _too_deep(value):
+        return Problem(number, f"It is nested more than {MAX_NESTING} deep.")
+    if _SURROGATE.search(written) and not storable(json.dumps(value, ensure_ascii=False)):
+        return Problem(number, "It holds a broken Unicode character (half of a surrogate pair).")
+    return Row(number, value)
+
+
+def _fault(error: Exception) -> str:
+    cause = (
+        f"nested more than {MAX_NESTING} deep" if isinstance(error, RecursionError) else getattr(error, "msg", error)
+    )
+    return f"It is not valid JSON: {cause}."
+
+
+def _lines(file: TextFile) -> Iterator[Row | Problem]:
+    for number, line in enumerate(file.lines(), 1):
+        if line := line.strip():
+            try:
+                yield _row(number, _DECODER.decode(line.removesuffix(",")), line)
+            except (ValueError, RecursionError) as error:
+                yield Problem(number, _fault(error))
+
+
+def _values(file: TextFile, *, array: bool) -> Iterator[tuple[Any, str]]:
+    """An array's elements, or documents one after another, each with its text. Only one is in memory at a time."""
+    with file.text() as text:
+        held, number = text.read(_READ), 1
+        at, ended, inside = held.index("[") + 1 if array else 0, False, array
+        while True:
+            at = _BETWEEN.match(held, at).end()  # type: ignore[union-attr]
+            if array and held[at : at + 1] == ("]" if inside else "["):
+                at, inside = at + 1, not inside
+                continue
+            if ended and at == len(held) and not inside:
+                return
+            try:
+                value, end = _DECODER.raw_decode(held, at)
+                if end < len(held) or ended:
+                    yield value, held[at:end]
+                    at, number = end, number + 1
+                    continue
+            except (ValueError, RecursionError) as error:
+                if ended or isinstance(error, RecursionError):
+                    cause = "The file is cut short." if at == len(held) else _fault(error)
+                    raise Invalid("unreadable_file", f"Row {number}: {cause}") from None
+            if len(held) - at > MAX_VALUE_LENGTH:
+                limit = f"{MAX_VALUE_LENGTH >> 20} MB"
+                raise Invalid("unreadable_file", f"Row {number} is not valid JSON, or is one object of over {limit}.")
+            more = text.read(max(_READ, len(held) - at))
+            held, at, ended = held[at:] + more, 0, not more
+
+
+def _document(file: TextFile, *, array: bool) -> Iterator[Row | Problem]:
+    values = _values(file, array=array)
+    first = list(islice(values, 2))
+    if not array and len(first) == 1 and isinstance(first[0][0], dict):
+        first = [(value, json.dumps(value)) for value in objects_in(first[0][0])]
+    return (_row(number, *value) for number, value in enumerate(chain(first, values), 1))
+
+
+def looks_like_json(file: TextFile) -> bool:
+    return file.source.suffix in SUFFIXES or bool(re.match(r'\[?\s*\{\s*"', file.start()))
+
+
+def _has_a_value_a_line(file: TextFile) -> bool:
+    first, second, *_ = [*islice(filter(str.strip, file.lines()), 2), "", ""]
+    if file.source.suffix in SUFFIXES[1:]:
+        return first.strip() != "{"
+    return second.startswith("{") or bool(second and first.rstrip().endswith("}"))
+
+
+def read_json(file: TextFile) -> Sheet:
+    array = file.start().startswith("[")
+    if not array and file.has_lines and _has_a_value_a_line(file):
+        check_rows(file.line_count - 1)
+        return sheet_of_objects("JSON Lines", partial(_lines, file), file.line_count, file.encoding)
+    # Objects seldom differ much in length, so the first ones tell about how many there are.
+    lengths = [len(written) + 1 for _, written in islice(_values(file, array=array), 100)]
+    length = file.length * len(lengths) // max(1, sum(lengths))
+    return sheet_of_objects("JSON", partial(_document, file, array=array), length, file.encoding)

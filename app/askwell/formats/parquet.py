@@ -1,0 +1,88 @@
+"""Parquet, with the class names that Hugging Face keeps in its metadata.
+
+Import it only when needed: pyarrow takes more memory than the rest of the server.
+"""
+
+import json
+import math
+from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from askwell.errors import Invalid
+from askwell.formats.sheet import Row, Sheet, check_columns, check_rows
+from askwell.formats.source import Source, check_size
+
+_BATCH_CELLS = 20_000
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[Any]:
+    try:
+        with source.open() as file:
+            yield pq.ParquetFile(file, buffer_size=2**20, pre_buffer=False)
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        raise Invalid("unreadable_file", f"{source.name} is not a Parquet file that can be read: {cause}") from None
+
+
+def _class_names(schema: Any) -> dict[str, list[str]]:
+    """Of each ClassLabel column, or column of lists of them."""
+    try:
+        features = json.loads((schema.metadata or {})[b"huggingface"])["info"]["features"]
+        inner = {
+            name: kind[0] if isinstance(kind, list) else kind.get("feature", kind) for name, kind in features.items()
+        }
+        return {name: [*map(str, kind["names"])] for name, kind in inner.items() if kind.get("_type") == "ClassLabel"}
+    except (LookupError, ValueError, TypeError, AttributeError):
+        return {}
+
+
+def _named(value: Any, names: list[str]) -> Any:
+    if isinstance(value, list):
+        return [_named(one, names) for one in value]
+    if isinstance(value, int) and value < len(names):
+        return names[value] if value >= 0 else None  # -1 stands for no label
+    return value
+
+
+def _as_json(value: Any) -> Any:
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: _as_json(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [*map(_as_json, value)]
+    return b64encode(value).decode() if isinstance(value, bytes) else str(value)
+
+
+def _values(column: Any) -> list[Any]:
+    # Python's own times stop at microseconds, and pandas writes nanoseconds.
+    timed = pa.types.is_timestamp(column.type) or pa.types.is_time(column.type) or pa.types.is_duration(column.type)
+    return [*map(_as_json, (column.cast(pa.string()) if timed else column).to_pylist())]
+
+
+def read_parquet(source: Source) -> Sheet:
+    with _opened(source) as file:
+        facts, columns, classes = file.metadata, file.schema_arrow.names, _class_names(file.schema_arrow)
+    check_rows(facts.num_rows)
+    check_columns(len(columns))
+    unpacked = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
+    check_size(unpacked, f"Unpacked, {source.name}")
+
+    def rows() -> Iterator[Row]:
+        number = 0
+        with _opened(source) as file:
+            for batch in file.iter_batches(_BATCH_CELLS // max(20, len(columns)), use_threads=False):
+                for values in zip(*map(_values, batch.columns), strict=True):
+                    cells = dict(zip(columns, values, strict=True))
+                    cells |= {name: _named(cells[name], names) for name, names in classes.items() if name in cells}
+                    yield Row(number := number + 1, cells)
+
+    return Sheet("Parquet", columns, rows, facts.num_rows, label_columns=[name for name in columns if name in classes])

@@ -1,0 +1,59 @@
+"""Parquet, a row group at a time. Import it only when needed, as it loads pyarrow."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from askwell.formats.columns import as_text
+from askwell.formats.writers.pipe import Pipe
+
+_GROUP_BYTES = 16 * 2**20  # about, as Python holds them
+_IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+
+# A column's kind is one of Hugging Face's dtypes, "image", or the names of a class label.
+ColumnKind = str | list[str]
+
+
+def _feature(kind: ColumnKind) -> dict[str, Any]:
+    if isinstance(kind, list):
+        return {"_type": "ClassLabel", "names": kind}
+    return {"_type": "Image"} if kind == "image" else {"_type": "Value", "dtype": kind}
+
+
+def _type(kind: ColumnKind) -> Any:
+    return pa.int64() if isinstance(kind, list) else _IMAGE if kind == "image" else pa.type_for_alias(kind)
+
+
+def _stored(kind: ColumnKind, values: Sequence[Any]) -> Sequence[Any]:
+    if isinstance(kind, list):
+        return [*map({name: at for at, name in enumerate(kind)}.get, values)]
+    if kind == "string":
+        return [value if value is None or isinstance(value, str) else as_text(value) for value in values]
+    return values
+
+
+def _groups(rows: Iterable[Sequence[Any]], image: int | None) -> Iterator[list[Sequence[Any]]]:
+    group, size = [], 0
+    for row in rows:
+        group.append(row)
+        size += 50 * len(row) + sum(len(value) for value in row if isinstance(value, str))
+        size += len(row[image]["bytes"]) if image is not None and row[image] else 0
+        if size > _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def write_parquet(columns: Mapping[str, ColumnKind], rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
+    kinds, features = list(columns.values()), {name: _feature(kind) for name, kind in columns.items()}
+    metadata = {"huggingface": json.dumps({"info": {"features": features}})}
+    schema, pipe = pa.schema([(name, _type(kind)) for name, kind in columns.items()], metadata), Pipe()
+    with pq.ParquetWriter(pipe, schema) as writer:
+        for group in _groups(rows, kinds.index("image") if "image" in kinds else None):
+            writer.write_table(pa.table([*map(_stored, kinds, zip(*group, strict=True))], schema=schema))
+            yield pipe.emptied()
+    yield pipe.emptied()

@@ -1,0 +1,98 @@
+"""Taking a file out of a project again. One commit hides its items, and the worker then deletes them."""
+
+from sqlalchemy import ColumnElement, ScalarSelect, func, select, update
+from sqlalchemy.orm import Session, aliased
+
+from askwell.budget.service import charge, locked
+from askwell.budget.tables import EntryKind, LedgerEntry
+from askwell.db import count, exists
+from askwell.errors import Conflict
+from askwell.items.contents import imports_in
+from askwell.items.tables import Import, ImportState, Item, SourceRow, Use, labelled_in
+from askwell.kinds import OWN_ENCODERS
+from askwell.labelling import queue, slots
+from askwell.labelling.answers import decide
+from askwell.labelling.tables import Query, Task, TaskState
+from askwell.models import trainings
+from askwell.models.service import current_space
+from askwell.models.tables import Space
+from askwell.monitoring import jobs
+from askwell.monitoring.tables import JobKind
+from askwell.projects.tables import Project
+from askwell.text import fold
+
+
+def _change_items(db: Session, *conditions: ColumnElement[bool], **values: object) -> None:
+    db.execute(update(Item).where(*conditions).values(values), execution_options={"synchronize_session": False})
+
+
+def _first_in(others: list[Import], column: str) -> ScalarSelect[int]:
+    """Of an item's rows in those files."""
+    row = aliased(SourceRow)
+    # With + 0, the database goes by the item and not through all the rows of those files.
+    found = select(getattr(row, column)).where(
+        row.item_id == Item.id, (row.import_id + 0).in_([run.id for run in others])
+    )
+    return found.where(getattr(row, column).is_not(None)).order_by(row.import_id, row.row).limit(1).scalar_subquery()
+
+
+def _undo_labels(db: Session, project: Project, run: Import, others: list[Import]) -> None:
+    """Items that stay become what the other files and the answers make them."""
+    labelled = select(SourceRow.item_id).where(SourceRow.import_id == run.id, SourceRow.label_id.is_not(None))
+    touched = (Item.id.in_(labelled), Item.use == run.use, Item.import_id.is_distinct_from(run.id))
+    queue.forget_unanswered(db, project, select(Item.id).where(*touched))
+    asked = db.scalars(select(Query).join(Item).where(*touched, Query.taken > 0)).all()
+    _change_items(db, *touched, use=Use.POOL, label_id=None)
+    for use, free in ((Use.TEST, Item.use != Use.TEST), (Use.SEED, (Item.use == Use.POOL) & ~Item.queued)):
+        label = _first_in([other for other in others if other.use == use], "label_id")
+        _change_items(db, Item.id.in_(labelled), free, label.is_not(None), use=use, label_id=label)
+    for query in asked:
+        db.refresh(query.item)
+        if query.item.use == Use.POOL:
+            slots.reopen(project, query)
+            decide(db, query)
+
+
+def _unpublish(db: Session, project: Project, run: Import, user_id: int) -> None:
+    if exists(db, Import.project_id == project.id, Import.state == ImportState.RUNNING):
+        raise Conflict("importing", "Another file is being imported. Remove this one when that is done.")
+    others = [other for other in imports_in(db, project.id, ImportState.DONE) if other.id != run.id]
+    own, seeds = Item.import_id == run.id, (labelled_in(project.id), Item.use == Use.SEED)
+    seeds_before = count(db, Item, *seeds)
+    if others:  # what another file holds too passes to that file
+        heir = _first_in(others, "import_id")
+        _change_items(db, own, heir.is_not(None), import_id=heir)
+    answered = select(Query.item_id).join(Task).where(Task.project_id == project.id, Task.state == TaskState.ANSWERED)
+    if answers := count(db, Item, Item.id.in_(answered), own):
+        raise Conflict(
+            "has_answers", f"People have answered {answers:,} of this file's items, so it cannot be removed."
+        )
+    queue.clear_ready(db, project)
+    queue.discard_stock(db, project)
+    queue.forget_unanswered(db, project, select(Item.id).where(own, Item.queued))
+    if run.use != Use.POOL:
+        _undo_labels(db, project, run, others)
+    project.item_count -= count(db, Item, own)
+    run.state = ImportState.REMOVED
+
+    charged = db.scalar(select(func.sum(LedgerEntry.amount)).where(LedgerEntry.import_id == run.id)) or 0
+    if (refund := min(int(charged), seeds_before - count(db, Item, *seeds))) > 0:
+        charge(db, project, EntryKind.REFUND, amount=-refund, user_id=user_id, import_id=run.id)
+    columns = {fold(column) for other in others[:1] for column in other.columns}
+    project.left_out = [column for column in project.left_out if fold(column) in columns]
+    for training in trainings.running(db, project):
+        trainings.cancel(db, training=training)
+    if project.encoder in OWN_ENCODERS.values() or not project.item_count:  # it was learnt from that file too
+        db.add(Space(project_id=project.id, encoder=project.encoder))
+    else:
+        current_space(db, project.id).embedded = 0  # the worker counts again, and keeps the vectors
+
+
+def remove_import(db: Session, *, run: Import, user_id: int) -> None:
+    with locked(db, run.project_id) as project:
+        slots.expire_leases(db, project)
+        if run.state == ImportState.DONE:
+            _unpublish(db, project, run, user_id)
+        run.state = ImportState.REMOVED
+        jobs.request(db, project_id=project.id, kind=JobKind.IMPORT, params={"import_id": run.id})
+        jobs.start_afresh(db, project)
