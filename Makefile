@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One test opens an export with these. They are kept apart, as scikit-learn loads pandas wherever it finds it.
+APART := datasets pandas dill multiprocess xxhash
 
 .PHONY: run test lint
 
@@ -27,4 +29,5 @@ $(BIN)/pip:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --constraint constraints.txt --no-deps --upgrade --target .venv/apart $(APART)
 	touch $@ .venv/.runtime

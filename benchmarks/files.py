@@ -11,13 +11,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import psutil
 
 from tests.harness import Installation, as_csv, ok, read_labelled, wait_for
 
-ANNOTATORS, PAUSE = 4, 0.5
+PAUSE = 2  # seconds that an annotator takes over an item
 FORMATS = ("jsonl", "csv", "parquet", "huggingface", "xlsx")
 
 
@@ -71,32 +72,30 @@ def label(project, labels, stop):
     return waits
 
 
-def time_import(folder, rows, path, size, database_url):
+def time_import(folder, rows, path, size, annotators, database_url):
     installation = Installation(folder, encoder="tfidf", database_url=database_url)
     labels = sorted({label for _, label in rows})
-    with installation.serving("up") as up, ThreadPoolExecutor(ANNOTATORS) as pool:
-        project = installation.person(f"admin{size}", admin=True).create(labels, budget=10_000)
+    with installation.serving("up") as up, ThreadPoolExecutor() as pool:
+        project = installation.person(f"admin-{uuid4().hex}", admin=True).create(labels, budget=10_000)
         first = project.load(as_csv(rows[:5000]))
         wait_for(lambda: project.get("/status")["embedded"] == first["added"])
-        stop, people = threading.Event(), [project.join(f"person{size}-{number}") for number in range(ANNOTATORS)]
+        stop, people = threading.Event(), [project.join(uuid4().hex) for _ in range(annotators)]
         labelling = [pool.submit(label, person, labels, stop) for person in people]
-        wait_for(lambda: project.get("/status")["model"])
+        wait_for(lambda: project.get("/status")["model" if people else "queued"])
         with peak_memory(server := psutil.Process(up.pid), *server.children()) as peak:
             try:
                 seconds = send(project, path)
             finally:
                 stop.set()
-        waits = np.concatenate([future.result() for future in labelling])
-    print(
-        f"Import {size:>9,} rows ({path.stat().st_size / 1e6:.0f} MB): {seconds:5.1f} s, at most {peak[0]:.0f} MB for server"
-        f" and workers. {len(waits)} answers, no errors, median {np.median(waits):.2f} s, slowest {waits.max():.2f} s",
-        flush=True,
-    )
+        waits = [wait for future in labelling for wait in future.result()]
+    print(f"Import {size:>9,} rows: {seconds:5.1f} s, at most {peak[0]:.0f} MB for server and workers", flush=True)
+    if waits:
+        print(f"    {len(waits)} answers, no errors: median {np.median(waits):.2f} s, slowest {max(waits):.2f} s")
 
 
 def time_exports(folder, rows, path, size, formats):
     installation = Installation(folder, encoder="tfidf")
-    with installation.serving("serve"), installation.process("worker", "--lane", "request"):
+    with installation.serving("serve"), installation.process("worker", "--lane", "import"):
         project = installation.person("admin", admin=True).create(sorted({label for _, label in rows}))
         send(project, path, use="seed")
     for format in formats:
@@ -116,6 +115,7 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--parts", nargs="+", choices=["import", "export"], default=["import", "export"])
+    parser.add_argument("--annotators", type=int, default=4, help="who label in the same project meanwhile")
     parser.add_argument("--formats", nargs="+", default=FORMATS)
     parser.add_argument("--database-url", help="an empty PostgreSQL database for the imports, in place of SQLite")
     given = parser.parse_args()
@@ -125,7 +125,7 @@ def main():
             with tempfile.TemporaryDirectory() as folder:
                 path = write_file(Path(folder) / "rows.csv", rows, size)
                 if part == "import":
-                    time_import(folder, rows, path, size, given.database_url)
+                    time_import(folder, rows, path, size, given.annotators, given.database_url)
                 else:
                     time_exports(folder, rows, path, size, given.formats)
 

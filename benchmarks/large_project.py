@@ -53,7 +53,7 @@ def main():
     size, peaks, stop = parser.parse_args().size, [], threading.Event()
     with tempfile.TemporaryDirectory() as folder:
         installation = Installation(folder)
-        with installation.serving("serve"), installation.process("worker", "--lane", "request"):
+        with installation.serving("serve"), installation.process("worker", "--lane", "import"):
             project = installation.person("admin", admin=True).create(["0", "1"], fallback=False)
             project.load("text\nItem 1\n")
         labels, start = fill(installation, size), time.monotonic()

@@ -182,10 +182,13 @@ class Project:
     def skip(self, task):
         return self.person.call("POST", f"/tasks/{task['id']}/skip")
 
-    def export(self, format="jsonl"):
-        response = self.call("GET", "/export", params={"format": format})
+    def download(self, format, **filters):
+        response = self.call("GET", "/export", params={"format": format} | filters)
         assert response.status_code == 200, response.text
-        return [json.loads(line) for line in response.text.splitlines()]
+        return response.content
+
+    def export(self, format="jsonl", **filters):
+        return [json.loads(line) for line in self.download(format, **filters).decode().splitlines()]
 
     def predict(self, contents, field="text"):
         return self.call("POST", "/predict", {"items": [{field: content} for content in contents]})

@@ -28,7 +28,11 @@ OPENED = {
     ],
     "researcher": [
         *(f"GET {P}/data", f"GET {P}/export", f"GET {P}/export/download", "GET /api/v1/imports/{import_id}"),
-        *(f"GET /api/v1{P}/{name}" for name in ("members", "trainings", "imports", "status", "models", "export")),
+        *(
+            f"GET /api/v1{P}/{name}"
+            for name in ("members", "trainings", "imports", "status", "models", "export", "export/count")
+        ),
+        f"POST {P}/export/rest",
         *(f"POST /api/v1{P}/predict", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
         *(f"GET {P}/questions", f"GET {P}/questions/{{query_id}}", f"POST {P}/questions/{{query_id}}"),
         *(f"GET {prefix}{P}/items/{{item_id}}/image" for prefix in ("", "/api/v1")),
@@ -67,6 +71,8 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
         allowed = RANKS[RANKS.index(lowest.get(name, "admin")) :]
         if "{task_id}" in route.path or "{token_id}" in route.path:
             allowed = []  # they are someone else's
+        if "{import_id}" in route.path:
+            ids["import_id"] = project.load("One more\n", "more.txt")["id"]
         ok(project.call("PUT", f"/members/{owner.person.id}", {"role": "annotator"}))
         replies = {rank: client.request(method, route.path.format(**ids)) for rank, client in clients.items()}
         assert [rank for rank, reply in replies.items() if is_let_in(reply)] == allowed, name

@@ -1,8 +1,11 @@
+import gzip
 import json
 
 import pytest
 
-from askwell.items import importing
+from askwell.formats import sheet, source
+from askwell.items import importing, staging
+from tests.conftest import Inline, sqlite_only
 from tests.data import numbered, with_items
 from tests.harness import as_csv, ok
 
@@ -163,3 +166,73 @@ def test_an_import_that_stops_halfway_shows_nothing(site, admin, monkeypatch, en
     else:
         assert run["state"] == "failed"
         assert site.sql("SELECT count(*) FROM items") == [(0,)]
+
+
+def test_a_file_that_is_sorted_on_disk_gives_the_same_as_a_small_one(admin, monkeypatch):
+    monkeypatch.setattr(staging, "CHUNK_ROWS", 3)
+    project = with_items(admin, 30)
+    rows = [(f"Item number {n % 100}", "yes" if n < 199 else "no") for n in range(200)]
+    run = project.load(as_csv(rows), use="seed")
+    assert (run["added"], run["duplicates"], [problem["row"] for problem in run["problems"]]) == (70, 130, [201])
+    assert [(row["text"], row["label"]) for row in project.export()] == rows[:100]
+
+
+def test_labels_that_the_project_lacks_are_offered_and_can_be_added(admin):
+    project = admin.create()
+    run = project.load(as_csv([("A", "yes"), ("B", "Maybe"), ("C", " maybe"), ("D", "never")]), use="seed")
+    assert (run["added"], run["unknown_labels"]) == (1, ["Maybe", "never"])
+    again = project.finished(ok(admin.call("POST", f"/imports/{run['id']}/labels"))["id"])
+    assert (again["added"], again["duplicates"], again["problems"]) == (3, 1, [])
+    assert [(row["label"], row["duplicates"]) for row in project.export()] == [
+        (name, []) for name in ("yes", "Maybe", "Maybe", "never")
+    ]
+    assert admin.call("POST", f"/imports/{run['id']}/labels").status_code == 409
+
+
+@sqlite_only
+@pytest.mark.parametrize("before", [1, 2100])
+def test_a_multi_label_file_can_be_a_pool_but_not_a_seed(admin, before):
+    lines = [f"__label__yes Item {n}" for n in range(before)] + ["__label__yes __label__no Both"]
+    project = admin.create()
+    reply = project.send("\n".join(lines), "train.txt", use="seed")
+    refusal = reply.json()["detail"] if before == 1 else project.finished(ok(reply)["id"])["error"]
+    assert f"Row {before + 1} has 2 labels" in refusal
+    assert "Import it as a pool" in refusal
+    assert project.get("/status")["items"] == 0
+    assert project.load("\n".join(lines[-2:]), "train.txt")["added"] == 2
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("name", "content", "code"),
+    [
+        ("a.txt", b"a line\n" * 60, "too_many_rows"),
+        ("a.jsonl", b'{"text": "a"}\n' * 60, "too_many_rows"),
+        ("a.txt", b"a" * 6000, "file_too_large"),
+        ("a.txt.gz", gzip.compress(b"a" * 6000), "file_too_large"),
+        ("a.txt", b"a" * 3000, "line_too_long"),
+        ("a.json", json.dumps(["a"] * 60).encode(), None),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
+)
+def test_input_past_a_limit_is_refused(admin, monkeypatch, name, content, code):
+    monkeypatch.setattr(sheet, "MAX_ROWS", 50)
+    monkeypatch.setattr(source, "MAX_FILE_BYTES", 5000)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 1000)
+    reply = (project := admin.create()).send(content, name)
+    if code:
+        assert (reply.status_code, reply.json()["code"]) == (422, code)
+    else:  # an array's length is known only once it is read
+        assert "limit of 50 rows" in project.finished(ok(reply)["id"])["error"]
+
+
+def test_the_admin_is_told_of_texts_that_the_encoder_does_not_read_to_the_end(sqlite):
+    with sqlite.installation(Inline, encoder="sentence-transformers/all-MiniLM-L6-v2") as site:
+        project, texts = (
+            site.person("admin", admin=True).create(),
+            ["word " * 254 + "end", "word " * 253 + "end", "Short"],
+        )
+        project.load(as_csv([(text, "yes") for text in texts]), use="seed")
+        assert project.get("/status")["long_texts"] == 1
+        assert "1 text is longer than the encoder reads" in project.person.sign_in().get(f"{project.path}/data").text
+        assert [row["text"] for row in project.export()] == texts

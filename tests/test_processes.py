@@ -72,13 +72,13 @@ def test_a_worker_killed_in_an_import_is_restarted_and_the_import_is_whole(real)
 
 @pytest.mark.parametrize("databases", ["postgres"], indirect=True)
 def test_a_dead_worker_s_job_moves_to_another_worker(real):
-    with real.serving("serve"), real.process("worker", "--lane", "request") as first:
+    with real.serving("serve"), real.process("worker", "--lane", "import") as first:
         admin = real.person("admin", admin=True)
         project = admin.create()
         import_id = ok(project.send(numbered(20_000)))["id"]
         wait_for(lambda: ok(admin.call("GET", f"/imports/{import_id}"))["progress"] > 0)
         first.kill()
-        with real.process("worker", "--lane", "request", "--lane", "refill"):  # which gives it another id
+        with real.process("worker", "--lane", "import", "--lane", "refill"):  # which gives it another id
             assert project.finished(import_id)["added"] == 20_000
 
 

@@ -1,11 +1,19 @@
 """Files as people save them, through `askwell preview --json`."""
 
+import gzip
+import io
 import json
+from datetime import date
 
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from askwell.errors import AskwellError
+from askwell.formats import json_files, source
 from tests.harness import Installation, as_csv
+from tests.pictures import as_zip
 
 ROWS = [
     ("The café was “lovely”, and cheap.", "good"),
@@ -19,6 +27,40 @@ BODY = CLEAN.partition("\r\n")[2]
 
 def separated(separator):
     return "".join(f'"{text.replace(chr(34), chr(34) * 2)}"{separator}{label}\n' for text, label in ROWS)
+
+
+def workbook(**sheets):
+    book, content = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def parquet(columns, **features):
+    table, content = pa.table(columns), io.BytesIO()
+    pq.write_table(
+        table.replace_schema_metadata({"huggingface": json.dumps({"info": {"features": features}})}), content
+    )
+    return content.getvalue()
+
+
+def lines(objects):
+    return "".join(json.dumps(one) + "\n" for one in objects)
+
+
+def annotation(*choices, question="mood", **more):
+    return {
+        "result": [{"type": "choices", "from_name": question, "to_name": "t", "value": {"choices": choices}}]
+    } | more
+
+
+TEXTS, LABELS = map(list, zip(*ROWS, strict=True))
+OBJECTS = [{"text": text, "label": label} for text, label in ROWS]
+TASKS = [{"id": 1, "data": {"avis": text, "label": "old"}, "annotations": [annotation(label)]} for text, label in ROWS]
+CLASS_LABEL = {"_type": "ClassLabel", "names": ["bad", "good"]}
 
 
 @pytest.fixture
@@ -57,6 +99,34 @@ SAME_ROWS = {
     "objects.jsonl": "\n\n".join(json.dumps({"Label": label, "text": text}) for text, label in ROWS),
     "objects.txt": "\n".join(json.dumps({"text": text, "label": [label]}) for text, label in ROWS),
     "array.json": json.dumps([{"text": text, "label": label} for text, label in ROWS], indent=2),
+    "one-after-another.json": "".join(json.dumps(one, indent=2) for one in OBJECTS),
+    "lines.json": lines(OBJECTS),
+    "wrapped.json": json.dumps({"version": 2, "rows": OBJECTS}),
+    "nested.jsonl": lines({"id": f"r{n}", "data": one} for n, one in enumerate(OBJECTS)),
+    "pandas-columns.json": json.dumps({"text": dict(enumerate(TEXTS)), "label": dict(enumerate(LABELS))}),
+    "pandas-index.json": json.dumps(dict(enumerate(OBJECTS))),
+    "pandas-split.json": json.dumps({"columns": ["text", "label"], "index": [0, 1, 2, 3], "data": ROWS}),
+    "lists.json": json.dumps({"text": TEXTS, "label": LABELS}),
+    "spellings.csv": as_csv([*ROWS[:2], (TEXTS[2], " GOOD"), (TEXTS[3], "Bad ")]),
+    "packed.csv.gz": gzip.compress(CLEAN.encode("utf-16")),
+    "plain.xlsx": workbook(a=[("text", "label"), *ROWS]),
+    "headerless.xlsx": workbook(empty=[], a=ROWS),
+    "titled.xlsx": workbook(
+        notes=[["Read me"], ["First."]], a=[["Reviews"], [], *([None, *row] for row in [("Text", "Label"), *ROWS])]
+    ),
+    "plain.parquet": parquet({"text": TEXTS, "label": LABELS, "at": pa.array([1, 2, 3, 4], pa.timestamp("ns"))}),
+    "hugging-face.parquet": parquet({"text": TEXTS, "mood": [1, 0, 1, 0]}, mood=CLASS_LABEL),
+    "label-studio.json": json.dumps(TASKS),
+    "label-studio.csv": as_csv(
+        [(1, n, text, label) for n, (text, label) in enumerate(ROWS)], ("annotator", "id", "avis", "mood")
+    ),
+    "doccano.zip": as_zip(
+        {"all.jsonl": lines({"id": 1, "text": text, "label": [label], "Comments": []} for text, label in ROWS)}
+    ),
+    "prodigy.jsonl": lines(
+        {"text": text, "options": [], "accept": [label], "answer": "accept"} for text, label in ROWS
+    ),
+    "fasttext.train": "".join(f"__label__{label} {text}\n" for text, label in ROWS),
 }
 
 
@@ -119,6 +189,56 @@ def test_the_encoding_and_the_header_can_be_said(read):
     assert read("Two words\nOne", "--header", name="a.txt") == [("One", None)]
 
 
+def test_a_file_is_read_in_blocks_as_it_would_be_whole(read, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(json_files, "_READ", 7)
+    assert read(as_csv([("Plain row", "good")] * 1000 + ROWS).encode("cp1252"))[-4:] == ROWS
+    assert read(json.dumps(OBJECTS * 100, ensure_ascii=False), name="a.json") == ROWS * 100
+
+
+def test_a_spreadsheet_s_cells_read_as_they_are_shown(read):
+    content = workbook(a=[("text", "label"), (7, 1), (1.5, True), (date(2026, 1, 2), 0.1 + 0.2), ("007", "NA")], b=ROWS)
+    assert read(content, "--sheet", "A", name="a.xlsx") == [
+        ("7", "1"),
+        ("1.5", "TRUE"),
+        ("2026-01-02", "0.3"),
+        ("007", "NA"),
+    ]
+    assert read(content, "--sheet", "2", name="a.xlsx") == ROWS
+
+
+def test_only_what_people_chose_in_label_studio_is_a_label(read):
+    given = [
+        [annotation("a", was_cancelled=True)],
+        [annotation("a"), annotation("b"), annotation("b")],
+        [annotation("a"), annotation("b")],
+        [annotation("a"), annotation("a"), annotation("b", ground_truth=True)],
+        [annotation("a", "b")],
+        [],
+    ]
+    tasks = [
+        {"data": {"t": f"Task {n}"}, "annotations": one, "predictions": [annotation("c")]}
+        for n, one in enumerate(given)
+    ]
+    assert [label for _, label in read(json.dumps(tasks), name="a.json")] == [None, "b", None, "b", ["a", "b"], None]
+
+
+def test_only_what_was_accepted_in_prodigy_is_a_label(read):
+    rows = [{"text": answer, "label": "SPAM", "answer": answer} for answer in ("accept", "reject", "ignore")]
+    rows.append({"text": "By number", "options": [{"id": 0, "text": "HAM"}], "accept": [0], "answer": "accept"})
+    assert [label for _, label in read(lines(rows), name="a.jsonl")] == ["SPAM", None, None, "HAM"]
+
+
+def test_several_labels_and_none(read):
+    expected = [("One", ["bad", "good"]), ("Two", None), ("Three", "good")]
+    assert read("__label__bad __label__good One\nTwo\nThree __label__good\n", name="a.txt") == expected
+    columns = {"text": ["One", "Two", "Three"], "labels": [[0, 1], [-1], [1]]}
+    assert read(parquet(columns, labels={"_type": "List", "feature": CLASS_LABEL}), name="a.parquet") == expected
+    assert read(
+        lines([{"text": "Spans", "label": [[0, 2, "NAME"]]}, {"text": "Whole", "label": 1.0}]), name="a.jsonl"
+    ) == [("Spans", None), ("Whole", "1")]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "options", "named"),
     [
@@ -129,11 +249,18 @@ def test_the_encoding_and_the_header_can_be_said(read):
         ("a.csv", CLEAN, ["--encoding", "ascii"], "not a text file in ascii"),
         ("a.csv", CLEAN, ["--encoding", "klingon"], "not an encoding"),
         ("a.csv", bytes(range(256)) * 4, [], "not a text file"),
-        ("a.xlsx", b"PK\3\4", [], ".xlsx"),
+        ("a.xlsx", b"PK\3\4", [], "not a spreadsheet"),
+        ("a.xlsx", workbook(one=ROWS, two=ROWS), [], "which sheet to read. Give one of 'one', 'two'"),
+        ("a.zip", as_zip({"ann.jsonl": "", "bob.jsonl": ""}), [], "'ann.jsonl', 'bob.jsonl'"),
+        ("a.parquet", CLEAN, [], "not a Parquet file"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], [], "cut short"),
+        ("a.pdf", CLEAN, [], "does not read .pdf"),
+        ("a.json", json.dumps(OBJECTS)[:-1], [], "cut short"),
+        ("a.json", json.dumps({"train": OBJECTS, "test": OBJECTS}), [], "'train', 'test'"),
         ("a.jsonl", "{broken\n", [], "Row 1: It is not valid JSON"),
         ("a.json", "[" * 100_000, [], "not valid JSON"),
     ],
-    ids=lambda value: str(value)[:20],
+    ids=lambda value: "" if isinstance(value, bytes) else str(value)[:20],
 )
 def test_a_file_that_cannot_be_read_names_the_cause(read, name, content, options, named):
     with pytest.raises(AskwellError, match=named):

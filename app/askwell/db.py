@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from enum import StrEnum
+from itertools import chain
 from typing import Annotated, Any, ClassVar
 
 import sqlalchemy as sa
@@ -12,6 +13,7 @@ from sqlalchemy.orm import DeclarativeBase, Session, mapped_column
 
 CONNECTIONS = 24
 MAX_ID = 2**63 - 1
+_ROWS_A_STATEMENT = 500
 
 
 def now() -> datetime:
@@ -119,11 +121,11 @@ def insert_many(db: Session, table: type[Base], columns: Sequence[str], rows: Se
     """In order, by the driver's fastest way. The values are as the driver takes them: JSON as text, no defaults."""
     connection, into = db.connection(), f"""{table.__tablename__} ("{'", "'.join(columns)}")"""
     if connection.dialect.name == "sqlite" and rows:
-        # With its usual 2 MB, SQLite would write an index's pages out again and again before the commit.
-        usual = connection.exec_driver_sql("PRAGMA cache_size").scalar()
-        connection.exec_driver_sql("PRAGMA cache_size = -131072")
-        connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({', '.join('?' * len(columns))})", list(rows))
-        connection.exec_driver_sql(f"PRAGMA cache_size = {usual}")
+        for start in range(0, len(rows), _ROWS_A_STATEMENT):
+            some = rows[start : start + _ROWS_A_STATEMENT]
+            marks = ", ".join([f"({', '.join('?' * len(columns))})"] * len(some))
+            # OR FAIL spares SQLite a journal for undoing this one statement: the transaction is rolled back anyway.
+            connection.exec_driver_sql(f"INSERT OR FAIL INTO {into} VALUES {marks}", tuple(chain.from_iterable(some)))
     elif rows:
         driver: Any = connection.connection.driver_connection
         with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:

@@ -18,7 +18,7 @@ from askwell.settings import Settings
 log = logging.getLogger(__name__)
 
 # Slow work has a process of its own, because only a whole process can be given a low priority.
-WORKER_LANES = ((Lane.REFILL, Lane.REQUEST), (Lane.SLOW,))
+WORKER_LANES = ((Lane.REFILL, Lane.REQUEST), (Lane.SLOW, Lane.IMPORT))
 
 
 def listen(settings: Settings, host: str, port: int) -> socket.socket:

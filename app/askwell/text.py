@@ -22,7 +22,7 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 def storable(text: str) -> bool:
     """PostgreSQL cannot hold NUL, and UTF-8 cannot hold half of a surrogate pair."""
-    return not _UNSTORABLE.search(text)
+    return "\0" not in text if text.isascii() else not _UNSTORABLE.search(text)
 
 
 def printable(text: str) -> str:

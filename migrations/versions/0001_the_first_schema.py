@@ -220,6 +220,7 @@ def upgrade() -> None:
         sa.Column("id", INT, nullable=False),
         sa.Column("project_id", INT, nullable=False),
         sa.Column("import_id", INT, nullable=True),
+        sa.Column("row", INT, nullable=True),
         sa.Column("origin", WORD, nullable=False),
         sa.Column("use", WORD, nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
@@ -318,6 +319,7 @@ def upgrade() -> None:
 
     op.create_table(
         "source_rows",
+        sa.Column("id", INT, nullable=False),
         sa.Column("import_id", INT, nullable=False),
         sa.Column("row", INT, nullable=False),
         sa.Column("item_id", INT, nullable=True),
@@ -326,8 +328,9 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_source_rows_import_id")),
         sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_source_rows_item_id")),
         sa.ForeignKeyConstraint(["label_id"], ["labels.id"], name=op.f("fk_source_rows_label_id")),
-        sa.PrimaryKeyConstraint("import_id", "row", name=op.f("pk_source_rows")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_source_rows")),
     )
+    op.create_index("ix_source_rows_import_id", "source_rows", ["import_id"])
     op.create_index("ix_source_rows_item_id", "source_rows", ["item_id"])
 
     op.create_table(

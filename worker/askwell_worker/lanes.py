@@ -1,4 +1,4 @@
-"""The three lanes, as DBOS queues. DBOS gives each job to one worker, and runs one job at a time for a project."""
+"""The lanes, as DBOS queues. DBOS gives each job to one worker, and runs one job at a time for a project."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from askwell.settings import Settings
 
 # DBOS resumes only jobs of the same version. A job is one call with one id, so every release can resume any.
 _APPLICATION_VERSION = "1"
-_AT_ONCE = {Lane.REFILL: 2, Lane.REQUEST: 4, Lane.SLOW: 1}
+_AT_ONCE = {Lane.REFILL: 2, Lane.REQUEST: 4, Lane.SLOW: 1, Lane.IMPORT: 2}
 _RESEND_SECONDS = 10
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
@@ -53,7 +53,7 @@ class Lanes:
 
     def _enqueue(self, job: Job) -> bool:
         lane = LANES[job.kind]
-        # A prediction does not wait for its project's import.
+        # A prediction does not wait for its project's map.
         partition = f"{job.project_id}-{job.kind}" if lane == Lane.REQUEST else str(job.project_id)
         try:
             with SetEnqueueOptions(

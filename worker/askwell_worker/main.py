@@ -1,5 +1,6 @@
 """A worker process: it beats, watches for due jobs, and hands them to its lanes."""
 
+import gc
 import logging
 import os
 import socket
@@ -61,12 +62,13 @@ def _due(database: Database, lanes: Sequence[Lane]) -> list[Job]:
 def run_worker(
     settings: Settings, database: Database, *, lanes: Sequence[Lane], stop: threading.Event, parent: int | None
 ) -> None:
-    if list(lanes) == [Lane.SLOW] and hasattr(os, "nice"):
+    if set(lanes) <= {Lane.SLOW, Lane.IMPORT} and hasattr(os, "nice"):
         os.nice(SLOW_NICENESS)
     worker_id, _lock = _claim_id(settings, lanes)
     workshop = Workshop(settings, database)
     _beat(workshop, worker_id, lanes)  # first, or another worker could adopt the jobs that this one resumes
     queues = Lanes(settings, worker_id, lanes, partial(run_job, workshop))
+    gc.freeze()  # or each full collection would go through all that the libraries have loaded
     next_beat = 0.0
     while not stop.wait(WATCH_SECONDS) and parent in (None, os.getppid()):
         try:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import ScalarSelect, func, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
 
 from askwell.accounts.tables import User
 from askwell.exports.choice import Selection
 from askwell.items.contents import imports_in
-from askwell.items.tables import ImportState, Item, SourceRow
+from askwell.items.tables import ImportState, Item
 from askwell.labelling.tables import Answer, Query, Task
 
 
@@ -18,18 +18,11 @@ def count_answers(db: Session, selection: Selection) -> int:
     return db.scalar(answers.where(*selection.answers)) or 0
 
 
-def _first_row() -> ScalarSelect[int]:
-    """The number of the row that brought an item."""
-    source = aliased(SourceRow)
-    own = select(source.row).where(source.item_id == Item.id, source.import_id == Item.import_id)
-    return own.order_by(source.row).limit(1).correlate(Item).scalar_subquery()
-
-
 def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
     names = {label.id: label.name for label in selection.project.labels}
     files = {run.id: run.upload.name for run in imports_in(db, selection.project.id, ImportState.DONE)}
     rows = (
-        select(Answer, Query, Item, User.username, _first_row())
+        select(Answer, Query, Item, User.username)
         .select_from(Answer)
         .join(Task)
         .join(Query)
@@ -38,7 +31,7 @@ def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
         .where(*selection.answers)
         .order_by(Answer.created_at, Answer.task_id)
     )
-    for answer, query, item, username, number in db.execute(rows, execution_options={"yield_per": 1000}):
+    for answer, query, item, username in db.execute(rows, execution_options={"yield_per": 1000}):
         yield {
             "item_id": item.id,
             "task_id": answer.task_id,
@@ -57,5 +50,5 @@ def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
             "selector": query.selector,
             "generator": query.generator,
             "source_file": files.get(item.import_id or 0),
-            "source_row": number,
+            "source_row": item.row,
         }

@@ -15,7 +15,7 @@ from askwell.formats.archives import MAX_IMAGE_BYTES, METADATA
 from askwell.formats.source import suffix_of
 from askwell.formats.writers.text import write_jsonl
 from askwell.formats.writers.zips import File
-from askwell.items.tables import Import, Item, SourceRow, StoredPicture, Upload
+from askwell.items.tables import Import, Item, StoredPicture, Upload
 from askwell.settings import Settings
 
 
@@ -32,12 +32,11 @@ def originals(db: Session, settings: Settings) -> Iterator[Callable[[int], bytes
         uploaded = cache(lambda stored_as: stack.enter_context(ZipFile(settings.uploads_dir / stored_as)))
 
         def original(item_id: int) -> bytes:
-            own = select(Upload, SourceRow.row).select_from(Item).join(Import).join(Upload).where(Item.id == item_id)
-            own = own.join(SourceRow, (SourceRow.item_id == Item.id) & (SourceRow.import_id == Item.import_id))
-            upload, number = db.execute(own.limit(1)).one()
+            own = select(Upload, Item.row).select_from(Item).join(Import).join(Upload).where(Item.id == item_id)
+            upload, number = db.execute(own).one()
             if suffix_of(upload.name) != ".zip":
                 return db.scalars(select(StoredPicture.content).where(StoredPicture.item_id == item_id)).one()
-            with (archive := uploaded(upload.stored_as)).open(archive.filelist[number - 1]) as file:
+            with (archive := uploaded(upload.stored_as)).open(archive.filelist[(number or 0) - 1]) as file:
                 return file.read(MAX_IMAGE_BYTES)
 
         yield original

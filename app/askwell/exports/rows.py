@@ -72,8 +72,8 @@ class _Shaper:
 
 def _labelled(shaper: _Shaper, selection: Selection) -> Iterator[dict[str, Any]]:
     items = select(Item).select_from(Item).outerjoin(SourceRow, _in_files(selection))
-    ids = select(Item.id).where(*selection.items).correlate(None)  # so that only ids are sorted
-    for _, group in groupby(shaper.fetch(items.where(Item.id.in_(ids)).order_by(Item.id)), lambda found: found[0]):
+    in_order = items.where(*selection.items).order_by(Item.import_id.nulls_last(), Item.row, Item.id)
+    for _, group in groupby(shaper.fetch(in_order), lambda found: found[0]):
         first, *others = sorted(group, key=lambda found: found[7:9])
         if selection.rows == Rows.SOURCE:
             yield from (shaper.row(found) | shaper.source(found) for found in (first, *others))

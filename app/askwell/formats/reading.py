@@ -64,7 +64,7 @@ def _open(source: Source, options: Options) -> Sheet:
 def open_sheet(source: Source, options: Options) -> Sheet:
     check_size(source.path.stat().st_size, source.name)
     if source.suffix in _IMAGE_FORMATS:
-        raise Invalid("unknown_format", "Only image projects read images, and those must be in a .zip.")
+        raise Invalid("unknown_format", "Only image projects read images, and those must be in a zip.")
     if source.suffix in _OTHER_FORMATS:
         raise Invalid("unknown_format", f"Askwell does not read {source.suffix} files. Use {_READABLE}, or a zip.")
     sheet = (_open_zip if source.suffix == ".zip" else _open)(source, options)

@@ -10,7 +10,7 @@ from typing import Any
 from askwell.errors import Invalid
 from askwell.formats.columns import as_text, cell_of, listed
 from askwell.formats.pictures import Picture
-from askwell.formats.sheet import Problem, Row, Sheet, check_rows
+from askwell.formats.sheet import Problem, Row, Sheet
 from askwell.kinds import Content, Kind
 from askwell.text import fold, printable
 
@@ -84,12 +84,7 @@ class Reading(ABC):
     def records(self, *, glancing: bool = False) -> Iterator[Record | Problem]:
         self.require_content()
         read = self.glance if glancing else self.record
-
-        def checked(row: Row) -> Record | Problem:
-            check_rows(row.number - 1)
-            return read(row)
-
-        return (checked(row) if isinstance(row, Row) else row for row in self.sheet.rows())
+        return (read(row) if isinstance(row, Row) else row for row in self.sheet.rows())
 
     def labels_of(self, row: Row) -> tuple[str, ...]:
         return () if self.label_column is None else _labels_in(cell_of(row.cells, self.label_column))

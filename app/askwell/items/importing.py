@@ -3,6 +3,8 @@
 A project's imports run one at a time, so every invisible row belongs to the running one or to a dead one.
 """
 
+import time
+from contextlib import closing
 from dataclasses import replace
 
 from sqlalchemy import select, update
@@ -13,11 +15,13 @@ from askwell.budget.tables import EntryKind
 from askwell.db import count, delete_in_chunks, exists, writing
 from askwell.errors import Conflict, Invalid
 from askwell.formats.records import Options
-from askwell.items.chunks import Tally, chunks_of, write_chunk
+from askwell.formats.sheet import check_rows
+from askwell.items.chunks import write_chunk
 from askwell.items.contents import feature_columns, imports_in
 from askwell.items.fit import left_out_with
 from askwell.items.service import read_upload
-from askwell.items.tables import Import, ImportState, Item, SourceRow, Use
+from askwell.items.staging import Stage, Tally, staged
+from askwell.items.tables import Import, ImportState, Item, SourceRow, Use, first_in
 from askwell.kinds import Kind
 from askwell.labelling import queue, slots
 from askwell.models.tables import Space
@@ -35,9 +39,8 @@ def _convert_matches(db: Session, project: Project, run: Import) -> int:
     queue.clear_ready(db, project)
     queue.withdraw_items(db, project, select(Item.id).where(*matches))
     converted = count(db, Item, *matches)
-    first_label = select(SourceRow.label_id).where(*labelled, SourceRow.item_id == Item.id).order_by(SourceRow.row)
     db.execute(
-        update(Item).where(*matches).values(use=run.use, label_id=first_label.limit(1).scalar_subquery()),
+        update(Item).where(*matches).values(use=run.use, label_id=first_in([run.id], "label_id")),
         execution_options={"synchronize_session": False},
     )
     return converted
@@ -83,23 +86,34 @@ def _publish(db: Session, run: Import, tally: Tally) -> None:
 def _remove_unpublished(db: Session, project_id: int) -> None:
     unpublished = select(Import.id).where(Import.project_id == project_id, Import.state != ImportState.DONE)
     ids = db.scalars(unpublished).all()
-    for table, key in ((SourceRow, SourceRow.row), (Item, Item.id)):  # one import's rows can name another's items
+    for table in (SourceRow, Item):  # one import's rows can name another's items
         for import_id in ids:
-            delete_in_chunks(db, key, table.import_id == import_id)
+            delete_in_chunks(db, table.id, table.import_id == import_id)
 
 
 def _write(db: Session, settings: Settings, run: Import) -> None:
-    label_ids = {label.folded: label.id for label in db.get_one(Project, run.project_id).labels}
+    """Ends early if the import is removed meanwhile."""
+    project = db.get_one(Project, run.project_id)
+    label_ids = {label.folded: label.id for label in project.labels}
     upload, use, options = run.upload, run.use, Options(**run.options)
     db.commit()  # no transaction stays open while the file is read
     reading, tally = read_upload(settings, upload, options), Tally()
     records = (replace(reading, label_column=None) if use == Use.POOL else reading).records()
-    for chunk in chunks_of(records, use, label_ids, tally):
-        with locked(db, run.project_id):
-            if run.state != ImportState.RUNNING:
-                return
-            write_chunk(db, run, chunk, tally)
-            run.progress = min(0.99, chunk.last_row / max(1, reading.sheet.length))
+    with closing(Stage(settings.uploads_dir)) as stage:
+        last_row, noted, written = 1, time.monotonic(), 0
+        for last_row in stage.fill(staged(records, use, label_ids, tally)):
+            check_rows(last_row - 1)
+            if time.monotonic() > noted + 1:
+                with locked(db, run.project_id):
+                    if run.state != ImportState.RUNNING:
+                        return
+                    run.progress, noted = min(1, last_row / max(1, reading.sheet.length)) / 2, time.monotonic()
+        for chunk in stage.sorted_chunks():
+            with locked(db, run.project_id):
+                if run.state != ImportState.RUNNING:
+                    return
+                write_chunk(db, project, run, chunk, tally)
+                run.progress = 0.5 + 0.49 * (written := written + len(chunk)) / last_row
     if not tally.added + tally.duplicates:
         with writing(db):
             tally.store(run)

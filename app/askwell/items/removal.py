@@ -1,14 +1,14 @@
 """Taking a file out of a project again. One commit hides its items, and the worker then deletes them."""
 
-from sqlalchemy import ColumnElement, ScalarSelect, func, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy.orm import Session
 
 from askwell.budget.service import charge, locked
 from askwell.budget.tables import EntryKind, LedgerEntry
 from askwell.db import count, exists
 from askwell.errors import Conflict
 from askwell.items.contents import imports_in
-from askwell.items.tables import Import, ImportState, Item, SourceRow, Use, labelled_in
+from askwell.items.tables import Import, ImportState, Item, SourceRow, Use, first_in, labelled_in
 from askwell.kinds import OWN_ENCODERS
 from askwell.labelling import queue, slots
 from askwell.labelling.answers import decide
@@ -26,16 +26,6 @@ def _change_items(db: Session, *conditions: ColumnElement[bool], **values: objec
     db.execute(update(Item).where(*conditions).values(values), execution_options={"synchronize_session": False})
 
 
-def _first_in(others: list[Import], column: str) -> ScalarSelect[int]:
-    """Of an item's rows in those files."""
-    row = aliased(SourceRow)
-    # With + 0, the database goes by the item and not through all the rows of those files.
-    found = select(getattr(row, column)).where(
-        row.item_id == Item.id, (row.import_id + 0).in_([run.id for run in others])
-    )
-    return found.where(getattr(row, column).is_not(None)).order_by(row.import_id, row.row).limit(1).scalar_subquery()
-
-
 def _undo_labels(db: Session, project: Project, run: Import, others: list[Import]) -> None:
     """Items that stay become what the other files and the answers make them."""
     labelled = select(SourceRow.item_id).where(SourceRow.import_id == run.id, SourceRow.label_id.is_not(None))
@@ -44,7 +34,7 @@ def _undo_labels(db: Session, project: Project, run: Import, others: list[Import
     asked = db.scalars(select(Query).join(Item).where(*touched, Query.taken > 0)).all()
     _change_items(db, *touched, use=Use.POOL, label_id=None)
     for use, free in ((Use.TEST, Item.use != Use.TEST), (Use.SEED, (Item.use == Use.POOL) & ~Item.queued)):
-        label = _first_in([other for other in others if other.use == use], "label_id")
+        label = first_in([other.id for other in others if other.use == use], "label_id")
         _change_items(db, Item.id.in_(labelled), free, label.is_not(None), use=use, label_id=label)
     for query in asked:
         db.refresh(query.item)
@@ -60,8 +50,8 @@ def _unpublish(db: Session, project: Project, run: Import, user_id: int) -> None
     own, seeds = Item.import_id == run.id, (labelled_in(project.id), Item.use == Use.SEED)
     seeds_before = count(db, Item, *seeds)
     if others:  # what another file holds too passes to that file
-        heir = _first_in(others, "import_id")
-        _change_items(db, own, heir.is_not(None), import_id=heir)
+        heir, row = (first_in([other.id for other in others], column) for column in ("import_id", "row"))
+        _change_items(db, own, heir.is_not(None), import_id=heir, row=row)
     answered = select(Query.item_id).join(Task).where(Task.project_id == project.id, Task.state == TaskState.ANSWERED)
     if answers := count(db, Item, Item.id.in_(answered), own):
         raise Conflict(

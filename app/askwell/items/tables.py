@@ -3,10 +3,12 @@ import random
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, ForeignKey, Index, UniqueConstraint, exists
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import ColumnElement, ForeignKey, Index, ScalarSelect, UniqueConstraint, exists, select
+from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
 
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id, partial_index
+
+SHUFFLES = 2**62
 
 
 class Origin(StrEnum):
@@ -67,10 +69,6 @@ class Import(Base):
         return self.options["label_column"] or None
 
 
-def new_shuffle() -> int:
-    return random.getrandbits(62)
-
-
 class Item(Base):
     """An imported item is invisible until its import is done."""
 
@@ -86,12 +84,13 @@ class Item(Base):
     id: Mapped[Id]
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))  # None if our generator wrote it
+    row: Mapped[int | None]  # the first that has it, in that file
     origin: Mapped[Origin]  # a generated item stays one when an export of it is imported
     use: Mapped[Use]
     text: Mapped[str]  # empty for a table row, which is its source row's cells, and for an image
     digest: Mapped[bytes]
     # One random order serves embedding and fallback, so the first items asked are the first ones embedded.
-    shuffle: Mapped[int] = mapped_column(default=new_shuffle)
+    shuffle: Mapped[int] = mapped_column(default=lambda: random.randrange(SHUFFLES))
     queued: Mapped[bool] = mapped_column(default=False)  # it has a query
     label_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))  # the answers' for pool, else the file's
     too_long: Mapped[int | None]  # the id of the space whose encoder read only its start
@@ -133,8 +132,17 @@ class StoredPicture(Base):
 class SourceRow(Base):
     __tablename__ = "source_rows"
 
-    import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), primary_key=True)
-    row: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[Id]
+    import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), index=True)
+    row: Mapped[int]
     item_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"), index=True)  # None if it could not be used
     cells: Mapped[dict[str, Any]]
     label_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))  # never set by a pool import
+
+
+def first_in(import_ids: list[int], column: str) -> ScalarSelect[int]:
+    """That column of an item's first row in those files to have it filled."""
+    row = aliased(SourceRow)
+    # With + 0, the database goes by the item and not through all the rows of those files.
+    found = select(value := getattr(row, column)).where(row.item_id == Item.id, (row.import_id + 0).in_(import_ids))
+    return found.where(value.is_not(None)).order_by(row.import_id, row.row).limit(1).scalar_subquery()

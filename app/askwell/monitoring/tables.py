@@ -12,6 +12,7 @@ class Lane(StrEnum):
     REFILL = "refill"
     REQUEST = "request"  # someone waits for it
     SLOW = "slow"
+    IMPORT = "import"  # apart, as it takes minutes and cannot be cut into slices
 
 
 class JobKind(StrEnum):
@@ -34,7 +35,7 @@ LANES = {
     JobKind.REST: Lane.SLOW,
     JobKind.INSPECT: Lane.REQUEST,
     JobKind.EXPLAIN: Lane.REQUEST,
-    JobKind.IMPORT: Lane.REQUEST,
+    JobKind.IMPORT: Lane.IMPORT,
     JobKind.PREDICT: Lane.REQUEST,
 }
 

@@ -149,7 +149,7 @@ def _labelled(db: Session, project_id: int, *uses: Use) -> Rows:
         select(Item.id, Item.label_id)
         .outerjoin(Query, Query.item_id == Item.id)
         .where(Item.project_id == project_id, Item.label_id.is_not(None), Item.use.in_(uses), published())
-        .order_by(Query.id.nulls_first(), Item.id)
+        .order_by(Query.id.nulls_first(), Item.import_id, Item.row)
     )
     return np.array([*map(tuple, db.execute(labelled))], np.int64).reshape(-1, 2)
 

@@ -5,8 +5,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from xlsxwriter import Workbook
-
 from askwell.errors import Invalid
 from askwell.formats.columns import as_text
 
@@ -30,6 +28,8 @@ def _write(sheet: Any, row: int, column: int, value: Any) -> bool:
 
 def write_xlsx(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
     """The file is finished on disk before its first byte is given, so what does not fit can still be refused."""
+    from xlsxwriter import Workbook  # here, so that no other command waits for it
+
     with TemporaryDirectory() as folder:
         path = Path(folder) / "export.xlsx"
         with Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book:

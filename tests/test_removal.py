@@ -1,0 +1,75 @@
+"""Taking a file out again."""
+
+from askwell.items import importing
+from tests.conftest import sqlite_only
+from tests.data import numbered
+from tests.harness import as_csv, ok
+from tests.test_imports import asked_texts, labels_by_text
+
+
+def remove(project, run):
+    reply = project.person.call("DELETE", f"/imports/{run['id']}")
+    project.person.installation.settle()
+    return reply
+
+
+def test_a_file_with_no_answers_goes_without_a_trace(site, admin):
+    project = admin.create(budget=10, charge_seed=True)
+    run = project.load(as_csv([("A", "yes"), ("B", "no"), ("C", ""), ("D", ""), ("", "")]), use="seed")
+    ok(project.skip(project.task()))
+    held = project.task()
+    ok(remove(project, run))
+    assert project.answer(held).status_code == admin.call("GET", f"/imports/{run['id']}").status_code == 404
+    assert project.get("/budget") == {"total": 10, "spent": 0, "reserved": 0, "remaining": 10}
+    assert site.sql("SELECT kind, amount FROM ledger ORDER BY id") == [("budget", 10), ("seed", 2), ("refund", -2)]
+    assert project.get("/status").items() >= {"items": 0, "embedded": 0, "model": None, "errors": []}.items()
+    assert (project.next()["reason"], project.get("/imports")["results"]) == ("no_items", [])
+    assert [site.sql(f"SELECT * FROM {table}") for table in ("items", "source_rows", "queries")] == [[]] * 3
+    assert list(site.settings.uploads_dir.iterdir()) == []
+    assert project.load(numbered(3))["added"] == len(asked_texts(project)) == 3
+
+
+def test_a_file_with_answers_stays(admin):
+    project = admin.create()
+    run = project.load(numbered(3))
+    ok(project.answer(project.task(), None))
+    assert remove(project, run).json()["code"] == "has_answers"
+    assert len(asked_texts(project)) == 2
+
+
+def test_items_that_another_file_has_too_stay_with_their_answers(admin):
+    project = admin.create()
+    first = project.load(as_csv([("Only here", "yes"), ("Shared", ""), ("Seeded", "no")]), "a.csv", use="seed")
+    project.load("Seeded\nShared\n", "b.txt")
+    assert asked_texts(project) == ["Shared"]
+    ok(remove(project, first))
+    assert [(row["text"], row["source_file"], row["source_row"]) for row in project.export()] == [
+        ("Shared", "b.txt", 2)
+    ]
+    assert (project.get("/status")["items"], asked_texts(project)) == (2, ["Seeded"])
+
+
+def test_removing_a_test_file_gives_back_what_it_took(admin):
+    project = admin.create()
+    project.load(as_csv([("Seed", "no"), ("A", ""), ("B", ""), ("C", "")]), use="seed")
+    ok(project.answer(answered := project.task(), "no"))
+    project.task()
+    run = project.load(as_csv([(text, "yes") for text in ("Seed", "A", "B", "C", "New")]), use="test")
+    assert project.export() == []
+    ok(remove(project, run))
+    assert labels_by_text(project) == {"Seed": ("no", "seed"), answered["item"]["text"]: ("no", "pool")}
+    assert asked_texts(project) == sorted({"A", "B", "C"} - {answered["item"]["text"]})
+
+
+@sqlite_only
+def test_a_running_import_can_be_stopped(site, admin, monkeypatch):
+    project = admin.create()
+    run, publish = ok(project.send(numbered(5))), importing._publish
+
+    def stopped_first(*arguments):
+        ok(admin.call("DELETE", f"/imports/{run['id']}"))
+        publish(*arguments)
+
+    monkeypatch.setattr(importing, "_publish", stopped_first)
+    site.settle()
+    assert (project.get("/status")["items"], site.sql("SELECT * FROM items")) == (0, [])
