@@ -101,6 +101,9 @@ SAME_ROWS = {
     "array.json": json.dumps([{"text": text, "label": label} for text, label in ROWS], indent=2),
     "one-after-another.json": "".join(json.dumps(one, indent=2) for one in OBJECTS),
     "lines.json": lines(OBJECTS),
+    "fenced.json": f"```json\n{json.dumps(OBJECTS, indent=2)}\n```",
+    "commented.json": f"// exported [today]\n{json.dumps(OBJECTS)}",
+    "fenced.jsonl": f"```\n# exported today\n{lines(OBJECTS)}```\n",
     "wrapped.json": json.dumps({"version": 2, "rows": OBJECTS}),
     "nested.jsonl": lines({"id": f"r{n}", "data": one} for n, one in enumerate(OBJECTS)),
     "pandas-columns.json": json.dumps({"text": dict(enumerate(TEXTS)), "label": dict(enumerate(LABELS))}),
@@ -133,6 +136,12 @@ SAME_ROWS = {
 @pytest.mark.parametrize("name", SAME_ROWS)
 def test_it_reads_like_the_clean_file(read, name):
     assert read(SAME_ROWS[name], name=name) == ROWS
+
+
+def test_a_table_row_with_no_values_is_left_out(tmp_path):
+    (tmp_path / "plants.csv").write_text("height,leaves,label\n-,-,\n3,4,fern\n5,NA,reed\n")
+    printed = Installation(tmp_path).output("preview", tmp_path / "plants.csv", "--json", "--kind", "table")
+    assert [json.loads(line)["fields"]["height"] for line in printed.splitlines()] == ["3", "5"]
 
 
 def test_texts_that_look_like_something_else_stay_as_they_are(read):

@@ -73,6 +73,13 @@ def test_from_the_first_admin_link_to_the_export(page, tmp_path):
         for path in ("", "/data", "/settings", "/export"):
             page.goto(overview + path)
             check_page(page)
+        page.get_by_role("button", name="Label all").click()
+        with page.expect_download() as download:
+            page.locator("#rest").get_by_label("Format").select_option("jsonl")
+            page.get_by_role("button", name="Download").click()
+        rows = [json.loads(line) for line in download.value.path().read_text().splitlines()]
+        assert [row["text"] for row in rows] == [text for text, _ in SHORT]
+        assert {row["text"] for row in rows if row["label_source"] == "human"} == given.keys() & TRUTH.keys()
         with page.expect_download() as download:
             page.get_by_role("button", name="JSONL").click()
         rows = [json.loads(line) for line in download.value.path().read_text().splitlines()]

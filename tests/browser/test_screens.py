@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import accept, press, shown_task
 from tests.data import numbered
 from tests.harness import PASSWORD, Installation, ok
+from tests.test_reading import workbook
 
 NUMBERS = itertools.count()
 
@@ -201,3 +202,20 @@ def test_the_preview_asks_about_an_unclear_column_and_the_choice_is_imported(pag
     page.get_by_role("button", name="Import").click()
     expect(page.locator("#imports")).to_contain_text("2 new items")
     assert [row["text"] for row in project.export()] == ["Řeka je široká", "The second right"]
+
+
+def test_a_sheet_is_chosen_a_lacking_label_is_added_and_the_file_is_removed_again(page, running, admin):
+    project = admin.create()
+    page.goto(f"{running.url}{project.path}/data")
+    content = workbook(May=[("text", "label"), ("Old", "no")], June=[("text", "label"), ("A", "yes"), ("B", "maybe")])
+    page.locator("[name=file]").set_input_files({"name": "a.xlsx", "mimeType": "text/plain", "buffer": content})
+    page.get_by_label("Sheet").select_option("June")
+    page.get_by_label("Use it as").select_option("seed")
+    page.get_by_role("checkbox", name="maybe").check()
+    page.get_by_role("button", name="Import").click()
+    expect(page.locator("#imports")).to_contain_text("2 new items")
+    assert [row["label"] for row in project.export()] == ["yes", "maybe"]
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Remove").click()
+    expect(page.locator("#imports")).to_contain_text("No files yet")
+    assert project.export() == []

@@ -18,7 +18,8 @@ SUFFIXES = (".json", ".jsonl", ".ndjson")
 MAX_NESTING = 50
 MAX_VALUE_LENGTH = 128 * 2**20  # of one object, which may be the whole document
 _READ = 2**20
-_BETWEEN = re.compile(rf"[\s,{BOM}]*")
+_ASIDE = r"(?:```|//|#)[^\r\n]*"  # a code fence or a comment, between values
+_BETWEEN = re.compile(rf"(?:[\s,{BOM}]|{_ASIDE}[\r\n]|```\Z)*+")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -57,7 +58,7 @@ def _fault(error: Exception) -> str:
 
 def _lines(file: TextFile) -> Iterator[Row | Problem]:
     for number, line in enumerate(file.lines(), 1):
-        if line := line.strip():
+        if (line := line.strip()) and (line[0] == "{" or not re.match(_ASIDE, line)):
             try:
                 yield _row(number, _DECODER.decode(line.removesuffix(",")), line)
             except (ValueError, RecursionError) as error:
@@ -68,7 +69,7 @@ def _values(file: TextFile, *, array: bool) -> Iterator[tuple[Any, str]]:
     """An array's elements, or documents one after another, each with its text. Only one is in memory at a time."""
     with file.text() as text:
         held, number = text.read(_READ), 1
-        at, ended, inside = held.index("[") + 1 if array else 0, False, array
+        at, ended, inside = 0, False, False
         while True:
             at = _BETWEEN.match(held, at).end()  # type: ignore[union-attr]
             if array and held[at : at + 1] == ("]" if inside else "["):
@@ -106,14 +107,15 @@ def looks_like_json(file: TextFile) -> bool:
 
 
 def _has_a_value_a_line(file: TextFile) -> bool:
-    first, second, *_ = [*islice(filter(str.strip, file.lines()), 2), "", ""]
+    values = (line for line in file.lines() if not _BETWEEN.fullmatch(line))
+    first, second, *_ = [*islice(values, 2), "", ""]
     if file.source.suffix in SUFFIXES[1:]:
         return first.strip() != "{"
     return second.startswith("{") or bool(second and first.rstrip().endswith("}"))
 
 
 def read_json(file: TextFile) -> Sheet:
-    array = file.start().startswith("[")
+    array = _BETWEEN.sub("", file.start(), count=1).startswith("[")
     if not array and file.has_lines and _has_a_value_a_line(file):
         check_rows(file.line_count - 1)
         return sheet_of_objects("JSON Lines", partial(_lines, file), file.line_count, file.encoding)

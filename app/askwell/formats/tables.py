@@ -47,6 +47,8 @@ class TableReading(Reading):
             return row.problem(f"It has {len(written):,} characters. The limit is {MAX_TEXT_LENGTH:,}.")
         if not storable(written):
             return row.problem("It holds a NUL or a broken Unicode character.")
+        if len(fields) > 1 and all(is_blank(as_text(value)) for value in fields.values()):
+            return row.problem("It has no values.")
         amounts = [as_text(fields[column]) for column in self._numeric]
         if len(amounts) > 1 and not any(map(_DIGIT.search, amounts)) and not all(map(is_blank, amounts)):
             return row.problem("It has words where other rows have numbers. Is it a row of units, or a note?")
