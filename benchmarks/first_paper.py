@@ -51,7 +51,7 @@ def linear_accuracy(bench, run, spent=None):
     texts, labels = labelled_set(bench, {"seed": [], "queries": (run["seed"] + run["queries"])[:spent]})
     if len(set(labels)) < 2:
         return float((bench.data.test_labels == labels[0]).mean())
-    classifier = Linear.fit(bench.encoder.encode(texts), labels, reference=bench.vectors[bench.corpus])
+    classifier = Linear.fit(bench.encoder.encode(texts), labels, bench.prior)
     return float((classifier.predict(bench.test_vectors) == bench.data.test_labels).mean())
 
 
@@ -92,8 +92,10 @@ def checks(bench):
     """With all labels: do sentences follow their class? The labeller judges a CVAE, the classifier an SSVAE."""
     corpus, labels, classes = bench.corpus, bench.data.labels[bench.corpus], np.arange(len(bench.data.names))
     judge = Labeller(varied(bench, parameters=bench.protocol.parameters.model_copy(update={"reject_below": 0})))
-    classifier = Linear.fit(bench.vectors[corpus], labels, reference=bench.vectors[corpus])
-    beliefs = lessons.by_belief(bench.vectors, corpus, corpus, labels, classes=classes, calibrate=False)
+    classifier = Linear.fit(bench.vectors[corpus], labels, bench.prior)
+    beliefs = lessons.by_belief(
+        bench.vectors, corpus, corpus, labels, classes=classes, calibrate=False, prior=bench.prior
+    )
     generators = {
         "cvae": bench.generator("cvae", *lessons.by_label(corpus, corpus, labels, classes=classes), None)[0],
         "ssvae": bench.generator("ssvae", *beliefs, bench.generator("vae", *lessons.unconditioned(corpus), None))[0],

@@ -78,16 +78,19 @@ async function run(request) {
 
 function press(button) {
   if (busy || !button || button.disabled) return;
-  const { send, show, label } = button.dataset;
+  const { send, show, label, id, open } = button.dataset;
   const screen = byId("screen").dataset;
   if (show) return run({ method: "GET", url: show });
+  if (open) return Object.assign(byId(open), { hidden: false }).focus();
+  if (send === "comment") return run({ method: "POST", url: screen.flag, values: { comment: button.value } });
+  if (send === "proposal" && !button.value.trim()) return;
   if (!send) return run({ ...next });
   if (send === "skip") return run({ method: "POST", url: screen.skip, values: {} });
   if (label && panel.querySelector("#item img")?.complete === false) return; // nobody has seen it yet
-  const given = label ? { label } : { rejected: true, reason: byId("reason").value };
+  const given = label ? { label } : send === "proposal" ? { proposal: button.value } : { rejected: true, reason: byId("reason").value };
   const seconds = ((performance.now() - shownAt) / 1000).toFixed(2);
   button.classList.add("sending");
-  return run({ method: "POST", url: screen.answer, values: { ...given, seconds, version: screen.version } });
+  return run({ method: "POST", url: screen.answer + (id ? `?label_id=${id}` : ""), values: { ...given, seconds, version: screen.version } });
 }
 
 // Digits go by position, so they need no Shift on AZERTY. Letters go by what is on the key, if it is a Latin one.
@@ -102,8 +105,9 @@ function whileTyping(event) {
     event.target.value = "";
     event.target.blur();
     if (finding) finder.filter("");
+    if (event.target.dataset.send) event.target.hidden = true;
   } else if (event.key === "Enter") {
-    if (!event.repeat) press(finding ? finder.highlighted() : byId("reject"));
+    if (!event.repeat) press(finding ? finder.highlighted() : event.target.dataset.send ? event.target : byId("reject"));
   } else if (finding && ["ArrowDown", "ArrowUp"].includes(event.key)) {
     finder.move(event.key === "ArrowDown" ? 1 : -1);
   } else return;
@@ -116,7 +120,7 @@ document.addEventListener("keydown", (event) => {
   if (event.repeat && event.target.matches("#panel button") && event.key === "Enter") return event.preventDefault();
   const name = keyName(event);
   const button = name && panel.querySelector(`[data-keys~="${name}"]`);
-  if (byId("find") && !/^(Digit|Numpad)\d$/.test(name) && /^\p{L}$/u.test(event.key)) {
+  if (byId("find") && !button?.dataset.label && /^\p{L}$/u.test(event.key)) {
     if (!busy) byId("find").focus(); // the letter then lands in it
   } else if (button) {
     event.preventDefault();

@@ -84,6 +84,12 @@ class Inline(Installation):
                 run_job(self.workshop, job_id)
         raise AssertionError("the worker never runs out of jobs")
 
+    def assess(self):
+        """Without the rest that the worker takes between two assessments."""
+        self.settle()
+        self.sql("UPDATE jobs SET retry_at = NULL WHERE kind = 'assess'")
+        self.settle()
+
     @contextmanager
     def answering(self):
         """Requests that wait for a worker have their jobs run meanwhile."""

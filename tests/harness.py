@@ -182,6 +182,15 @@ class Project:
     def skip(self, task):
         return self.person.call("POST", f"/tasks/{task['id']}/skip")
 
+    def results(self, path, **query):
+        return ok(self.call("GET", path, params=query))["results"]
+
+    def item(self, text):
+        return next(item for item in self.results("/items", q=" ".join(text.split()[:10])) if item["text"] == text)
+
+    def rule(self, item_id, label):
+        return self.call("PUT", f"/items/{item_id}/label", {"label": label} if label else {"rejected": True})
+
     def download(self, format, **filters):
         response = self.call("GET", "/export", params={"format": format} | filters)
         assert response.status_code == 200, response.text

@@ -32,7 +32,22 @@ OPENED = {
             f"GET /api/v1{P}/{name}"
             for name in ("members", "trainings", "imports", "status", "models", "export", "export/count")
         ),
-        f"POST {P}/export/rest",
+        *(f"POST {prefix}{P}/export/rest" for prefix in ("", "/api/v1")),
+        *(f"GET {P}/{name}" for name in ("model", "quality", "budget", "changes", "ledger/export", "items/{item_id}")),
+        *(f"GET {P}/review{tail}" for tail in ("", "/answers", "/proposals")),
+        *(f"POST {P}/{name}" for name in ("quality/gold", "review/approvals", "items/{item_id}")),
+        *(
+            f"GET /api/v1{P}/{name}"
+            for name in ("agreement", "annotators", "answers", "changes", "proposals", "progress")
+        ),
+        *(f"GET /api/v1{P}/{name}" for name in ("spending", "ledger", "ledger/export", "items", "items/{item_id}")),
+        *(
+            f"POST /api/v1{P}/{name}"
+            for name in ("gold", "approvals", "items/{item_id}/queue", "flags/{flag_id}/resolve")
+        ),
+        *(f"PUT /api/v1{P}/items/{{item_id}}/{name}" for name in ("label", "gold")),
+        *(f"GET {prefix}/models/{{model_id}}/download" for prefix in ("", "/api/v1")),
+        *("POST /models/{model_id}", "PATCH /api/v1/models/{model_id}", f"GET /api/v1{P}/models/recommended"),
         *(f"POST /api/v1{P}/predict", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
         *(f"GET {P}/questions", f"GET {P}/questions/{{query_id}}", f"POST {P}/questions/{{query_id}}"),
         *(f"GET {prefix}{P}/items/{{item_id}}/image" for prefix in ("", "/api/v1")),
@@ -56,6 +71,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     ids = {"project_id": project.id, "import_id": 1, "user_id": owner.person.id, "secret": "x", "task_id": task["id"]}
     ids["token_id"] = ok(owner.person.call("GET", "/tokens"))["results"][0]["id"]
     ids |= {"item_id": 1, "query_id": site.sql("SELECT query_id FROM tasks")[0][0]}
+    ids |= {"model_id": project.get("/status")["model"]["id"], "label_id": 1}
     ids |= {"view": "samples", "training_id": ok(project.call("POST", "/models"))["id"]}
     clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}
     clients |= {role: project.join(role, role).person.sign_in() for role in ("annotator", "researcher")}
@@ -74,7 +90,12 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
         if "{import_id}" in route.path:
             ids["import_id"] = project.load("One more\n", "more.txt")["id"]
         ok(project.call("PUT", f"/members/{owner.person.id}", {"role": "annotator"}))
-        replies = {rank: client.request(method, route.path.format(**ids)) for rank, client in clients.items()}
+        replies = {}
+        for rank, client in clients.items():
+            if "{flag_id}" in route.path:
+                ok(owner.person.call("POST", f"/tasks/{task['id']}/flag", {}))
+                ids["flag_id"] = project.results("/items", show="flagged")[0]["flags"][0]["id"]
+            replies[rank] = client.request(method, route.path.format(**ids))
         assert [rank for rank, reply in replies.items() if is_let_in(reply)] == allowed, name
         assert all(reply.status_code < 500 or "No worker is running" in reply.text for reply in replies.values()), name
     assert tried >= set(lowest)
@@ -127,7 +148,21 @@ def test_under_a_sub_path_every_address_and_the_cookie_have_the_prefix(sqlite):
         assert {"Path=/x/", "Secure", "HttpOnly"} <= set(reply.headers["set-cookie"].split("; "))
         admin.http.headers["Cookie"] = reply.headers["set-cookie"].partition(";")[0]
         path = with_items(admin, 3).path
-        pages = [admin.http.get(path + tail).text for tail in ("", "/label", "/data", "/members", "/export")]
+        pages = [
+            admin.http.get(path + tail).text
+            for tail in (
+                "",
+                "/label",
+                "/data",
+                "/members",
+                "/export",
+                "/review",
+                "/model",
+                "/budget",
+                "/labels",
+                "/changes",
+            )
+        ]
         pages.append(admin.http.post(f"{path}/label/next").text)
         addresses = re.findall(r'="(/[^"]*)"', "".join(pages))
         assert len(addresses) > 50

@@ -10,6 +10,7 @@ from askwell.parameters import Parameters
 from askwell.strategies import STRATEGIES
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.nearest import Nearest
+from askwell_worker.engine.classifiers.prior import Prior
 from askwell_worker.engine.clusters import Clusters, assign, find_centres
 from askwell_worker.engine.decoders.nearest import nearest_free
 from askwell_worker.engine.mixing import interleave
@@ -25,11 +26,12 @@ def view_of(labelled, labels, pool, *, centres=None, class_count=2):
     rows, labels = np.arange(len(vectors)), np.array(labels, np.int64)
     rng = np.random.default_rng(0)
     centres = find_centres(vectors, rows, rng) if centres is None else np.array(centres, np.float32)
-    classifier = Linear.fit(vectors[: len(labels)], labels, reference=vectors) if len(set(labels)) > 1 else None
+    prior = Prior.of(vectors)
+    classifier = Linear.fit(vectors[: len(labels)], labels, prior) if len(set(labels)) > 1 else None
     clusters = Clusters.of(centres, rows[len(labels) :], *assign(vectors, centres))
     free = rows >= len(labels)
     view = View(vectors, rows, clusters, free, rows[~free], labels, class_count, classifier, frozenset(), 0, rng)
-    return replace(view, seed_count=len(labels))
+    return replace(view, seed_count=len(labels), prior=prior)
 
 
 def blobs(labels, class_count, pool_size=200):
@@ -177,7 +179,7 @@ def test_auto_synthesises_on_the_boundary_and_asks_about_uncertain_items(classes
 def test_the_classifier_does_not_depend_on_the_space_s_centre_or_scale():
     view = blobs([0, 1, 2] * 4, 3)
     moved = view.vectors * 0.01 + 5
-    other = Linear.fit(moved[view.labelled], view.labels, reference=moved)
+    other = Linear.fit(moved[view.labelled], view.labels, Prior.of(moved))
     assert np.allclose(other.probabilities(moved), view.classifier.probabilities(view.vectors), atol=0.01)
 
 

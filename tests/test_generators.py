@@ -10,6 +10,7 @@ from askwell.parameters import PRESETS, Parameters, Recipe
 from askwell_worker.engine.classifiers.calibration import calibrated
 from askwell_worker.engine.classifiers.finetuned import Finetuning
 from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.prior import Prior
 from askwell_worker.engine.generators import lessons
 from askwell_worker.engine.generators.generator import Generator, padded
 from askwell_worker.engine.generators.tokeniser import Tokeniser
@@ -176,7 +177,7 @@ def test_calibration_brings_confidence_near_accuracy():
     vectors = (2.5 * np.eye(3, 100)[labels] + rng.normal(size=(3000, 100))).astype(np.float32)
 
     def gap(fit):
-        classifier = fit(vectors[:200], labels[:200], reference=vectors)
+        classifier = fit(vectors[:200], labels[:200], Prior.of(vectors))
         return abs(
             classifier.probabilities(vectors[200:]).max(axis=1).mean()
             - (classifier.predict(vectors[200:]) == labels[200:]).mean()
@@ -185,7 +186,9 @@ def test_calibration_brings_confidence_near_accuracy():
     assert gap(calibrated) < 0.05 < gap(Linear.fit)
     rows, classes = np.arange(3000), np.arange(4)
     raw, tempered = (
-        lessons.by_belief(vectors, rows, rows[:200], labels[:200], classes=classes, calibrate=on)[1]
+        lessons.by_belief(
+            vectors, rows, rows[:200], labels[:200], classes=classes, calibrate=on, prior=Prior.of(vectors)
+        )[1]
         for on in (False, True)
     )
     assert not np.allclose(raw, tempered, atol=0.05)

@@ -28,12 +28,12 @@ def model_of(project):
 @sqlite_only
 @pytest.mark.parametrize("strategy", ["auto", "random", "margin", "neighbour"])
 def test_a_strategy_spends_the_budget_on_its_own_choices(admin, strategy):
-    project = demo_project(admin, strategy=strategy, budget=14, fallback=False)
+    project = demo_project(admin, strategy=strategy, budget=14, fallback=False, evaluation_share=0)
     assert len(set(label_truthfully(project, 14))) == 14
     assert project.next()["reason"] == "budget_spent"
     audit = project.export("audit")
     assert {row["strategy"] for row in audit} == {strategy}
-    assert audit[-1]["selector"] == {"auto": "projected"}.get(strategy, strategy)
+    assert audit[-1]["selector"] == {"auto": "herding"}.get(strategy, strategy)
     assert model_of(project)["trained_on"] == 14
 
 
@@ -49,7 +49,7 @@ def test_a_sentence_encoder_learns_the_demo_from_few_answers(admin):
 
 
 def test_no_opposite_pair_is_asked_about_twice(site, admin):
-    label_truthfully(demo_project(admin, strategy="neighbour"), 20)
+    label_truthfully(demo_project(admin, strategy="neighbour", evaluation_share=0), 20)
     pairs = [pair for (pair,) in site.sql("SELECT CAST(basis AS TEXT) FROM queries") if pair != "[]"]
     assert len(pairs) == len(set(pairs)) > 3
 

@@ -48,6 +48,9 @@ app.add_typer(user_app, name="user")
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
 LabelColumn = Annotated[str | None, typer.Option(help="A name, or a position from 1.")]
 LeaveOut = Annotated[list[str] | None, typer.Option(help="A column of a table that is not a feature.")]
+TextColumns = Annotated[list[str] | None, typer.Option(help="A name, or a position from 1. Several are joined.")]
+Header = Annotated[bool | None, typer.Option(help="Whether a row names the columns.")]
+Sheet = Annotated[str | None, typer.Option(help="Of a spreadsheet, or a file in a zip.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
 
 
@@ -158,15 +161,13 @@ def user_token(name: str) -> None:
 @app.command()
 def preview(
     file: Path,
-    text_column: Annotated[
-        list[str] | None, typer.Option(help="A name, or a position from 1. Several are joined.")
-    ] = None,
+    text_column: TextColumns = None,
     label_column: LabelColumn = None,
     kind: Kind = Kind.TEXT,
     leave_out: LeaveOut = None,
     encoding: str | None = None,
-    header: Annotated[bool | None, typer.Option(help="Whether a row names the columns.")] = None,
-    sheet: Annotated[str | None, typer.Option(help="Of a spreadsheet, or a file in a zip.")] = None,
+    header: Header = None,
+    sheet: Sheet = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every record, one a line.")] = False,
 ) -> None:
     """Show how a file will be read."""
@@ -185,12 +186,13 @@ def export(
     label: Annotated[list[str] | None, typer.Option(help="Only these labels.")] = None,
     annotator: Annotated[str | None, typer.Option(help="Only what this person answered.")] = None,
     import_id: Annotated[int | None, typer.Option(help="Only this file's rows.")] = None,
+    min_confidence: Annotated[float, typer.Option(help="With --rows all, the model leaves out less sure rows.")] = 0,
 ) -> None:
     """Write a project's labelled items, all of its rows, or its audit log."""
     settings = _settings()
     database = schema.open_database(settings)
     filters = {"origin": origin, "label": label or [], "annotator": annotator, "import_id": import_id}
-    choice = validated(Choice, {"format": format, "rows": rows} | filters)
+    choice = validated(Choice, {"format": format, "rows": rows, "min_confidence": min_confidence} | filters)
     with database.session() as db:
         save(exports.export(db, database, settings, project=find_project(db, project), choice=choice), output, format)
 
@@ -242,6 +244,22 @@ def simulate(
         plot=plot,
         as_json=as_json,
     )
+
+
+@app.command()
+def predict(
+    model_dir: Annotated[Path, typer.Argument(help="A downloaded model: its folder, or its zip.")],
+    file: Path,
+    text_column: TextColumns = None,
+    encoding: str | None = None,
+    header: Header = None,
+    sheet: Sheet = None,
+) -> None:
+    """Label a file with a downloaded model, and print a JSON object for each row."""
+    from askwell_worker.portable.command import predict
+
+    options = Options(tuple(text_column or ()), encoding=encoding, header=header, sheet=sheet)
+    predict(model_dir, file, options, device=_settings().device)
 
 
 def main() -> None:

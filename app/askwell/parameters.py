@@ -83,6 +83,7 @@ class Parameters(Input):
     bisections: Annotated[int, Field(ge=0, le=100)] = 5
     walk_step: Annotated[float, Field(gt=0, le=100)] = 0.5
 
+    compare: bool = True
     finetune_model: ModelName = "distilbert/distilbert-base-uncased"
     finetune_epochs: Annotated[int, Field(ge=1, le=100)] = 4
     finetune_rate: Annotated[float, Field(gt=0, lt=1)] = 5e-5

@@ -12,6 +12,8 @@ import askwell.tables  # noqa: F401
 from askwell.accounts import api as accounts_api
 from askwell.accounts import pages as accounts_pages
 from askwell.assets import asset_folder
+from askwell.budget import api as budget_api
+from askwell.budget import pages as budget_pages
 from askwell.db import Database
 from askwell.explanations import pages as explanations_pages
 from askwell.exports import api as exports_api
@@ -24,15 +26,37 @@ from askwell.models import api as models_api
 from askwell.models import pages as models_pages
 from askwell.monitoring import api as monitoring_api
 from askwell.monitoring import pages as monitoring_pages
+from askwell.progress import api as progress_api
+from askwell.progress import pages as progress_pages
 from askwell.projects import api as projects_api
+from askwell.projects import label_pages
 from askwell.projects import pages as projects_pages
+from askwell.quality import api as quality_api
+from askwell.quality import pages as quality_pages
+from askwell.review import api as review_api
+from askwell.review import pages as review_pages
 from askwell.settings import Settings
+from askwell.trail import api as trail_api
+from askwell.trail import pages as trail_pages
 from askwell.web.access import OPEN, require_rules
 from askwell.web.context import API_PREFIX, Db
 from askwell.web.failures import ErrorOut, handle_errors
 from askwell.web.guard import MAX_BODY_BYTES, Guard
 
-_APIS = (accounts_api, projects_api, items_api, labelling_api, monitoring_api, models_api, exports_api)
+_APIS = (
+    accounts_api,
+    projects_api,
+    items_api,
+    labelling_api,
+    monitoring_api,
+    models_api,
+    exports_api,
+    budget_api,
+    progress_api,
+    quality_api,
+    review_api,
+    trail_api,
+)
 _PAGES = (
     accounts_pages,
     projects_pages,
@@ -42,6 +66,12 @@ _PAGES = (
     models_pages,
     explanations_pages,
     exports_pages,
+    label_pages,
+    budget_pages,
+    progress_pages,
+    quality_pages,
+    review_pages,
+    trail_pages,
 )
 
 

@@ -60,6 +60,10 @@ class Settings(BaseSettings):
         return self.data_dir / "artifacts"
 
     @property
+    def models_dir(self) -> Path:
+        return self.data_dir / "models"
+
+    @property
     def path_prefix(self) -> str:
         return urlsplit(self.public_url or "").path
 

@@ -13,6 +13,7 @@ class Route:
     walks: bool = False  # each query waits for the answer before it in its walk, so only a few can be ready
     steered: bool = True  # by the linear classifier, which a simulation otherwise need not fit
     explores: bool = False  # midpoints never find a class that has no example, so cluster centres are mixed in
+    focuses: bool = False  # a share of its queries goes to the project's focus label
     trained: str | None = None  # the kind of generator that it trains, in whose latent space its selector works
 
 
@@ -32,7 +33,7 @@ def _compact(selector: str) -> Route:
     return Route(selector, "compact", steered=False, explores=True)
 
 
-_PROJECTED = Route("projected", "least_sure")
+_PROJECTED = Route("projected", "least_sure", focuses=True)
 _LM_BOUNDARY = Route("projected", "language_model", ranked=True)
 
 STRATEGIES = {
@@ -77,3 +78,6 @@ STRATEGIES = {
 
 FALLBACK = "fallback"  # recorded in place of a strategy when no query was ready
 MAX_EMPTY_BATCHES = 8  # so many in a row with nothing new, and a generator is exhausted
+UNIFORM = "uniform"  # likewise, for an item that was drawn to measure the model,
+BY_HAND = "review"  # and for one that a researcher found
+EVALUATION_SHARE = 0.2

@@ -7,6 +7,21 @@ from askwell.items import tables as items
 from askwell.labelling import tables as labelling
 from askwell.models import tables as models
 from askwell.monitoring import tables as monitoring
+from askwell.progress import tables as progress
 from askwell.projects import tables as projects
+from askwell.review import tables as review
+from askwell.trail import tables as trail
 
-__all__ = ["Base", "accounts", "budget", "items", "labelling", "models", "monitoring", "projects"]
+__all__ = [
+    "Base",
+    "accounts",
+    "budget",
+    "items",
+    "labelling",
+    "models",
+    "monitoring",
+    "progress",
+    "projects",
+    "review",
+    "trail",
+]

@@ -7,7 +7,9 @@ from typing import Annotated, Any, TypeVar
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
+    Field,
     StringConstraints,
     ValidationError,
     ValidatorFunctionWrapHandler,
@@ -45,6 +47,10 @@ Name = Annotated[_Trimmed, StringConstraints(min_length=1, max_length=200), Afte
 Note = Annotated[_Trimmed, StringConstraints(max_length=1000), AfterValidator(_checked)]
 ModelName = Annotated[_Trimmed, StringConstraints(min_length=1, max_length=1000), AfterValidator(_checked)]
 Text = Annotated[_Trimmed, StringConstraints(max_length=MAX_TEXT_LENGTH), AfterValidator(_checked)]
+
+
+OrBlank = BeforeValidator(lambda given: given or None)  # as a form sends "any"
+IdOrBlank = Annotated[Annotated[int, Field(ge=1, le=2**63 - 1)] | None, OrBlank]
 
 
 class Input(BaseModel):

@@ -40,6 +40,17 @@ def upgrade() -> None:
         sa.Column("fallback", sa.Boolean(), nullable=True),
         sa.Column("charge_seed", sa.Boolean(), nullable=False),
         sa.Column("overlap", INT, nullable=False),
+        sa.Column("overlap_share", sa.Double(), nullable=False),
+        sa.Column("gold_share", sa.Double(), nullable=False),
+        sa.Column("evaluation_share", sa.Double(), nullable=True),
+        sa.Column("fast_seconds", sa.Double(), nullable=False),
+        sa.Column("shortlist", sa.Boolean(), nullable=False),
+        sa.Column("approve_generated", sa.Boolean(), nullable=False),
+        sa.Column("price", sa.Double(), nullable=True),
+        sa.Column("currency", sa.Text(), nullable=False),
+        sa.Column("focus_label_id", INT, nullable=True),
+        sa.Column("state", WORD, nullable=False),
+        sa.Column("set_aside", sa.JSON(), nullable=False),
         sa.Column("lease_seconds", INT, nullable=False),
         sa.Column("parameters", sa.JSON(), nullable=False),
         sa.Column("random_seed", INT, nullable=False),
@@ -47,6 +58,10 @@ def upgrade() -> None:
         sa.Column("spent", INT, nullable=False),
         sa.Column("reserved", INT, nullable=False),
         sa.Column("held", INT, nullable=False),
+        sa.Column("disputed", INT, nullable=False),
+        sa.Column("chosen", INT, nullable=False),
+        sa.Column("drawn", INT, nullable=False),
+        sa.Column("tested", sa.Boolean(), nullable=False),
         sa.Column("revision", INT, nullable=False),
         sa.Column("refilled_revision", INT, nullable=False),
         sa.Column("item_count", INT, nullable=False),
@@ -90,6 +105,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_workers")),
     )
     op.create_table(
+        "assessments",
+        sa.Column("project_id", INT, nullable=False),
+        sa.Column("revision", INT, nullable=False),
+        sa.Column("report", sa.JSON(), nullable=False),
+        sa.Column("updated_at", TIME, nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_assessments_project_id")),
+        sa.PrimaryKeyConstraint("project_id", name=op.f("pk_assessments")),
+    )
+    op.create_table(
+        "changes",
+        sa.Column("id", INT, nullable=False),
+        sa.Column("project_id", INT, nullable=True),
+        sa.Column("user_id", INT, nullable=True),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_changes_project_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_changes_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_changes")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_changes_project_id", "changes", ["project_id"])
+
+    op.create_table(
         "credentials",
         sa.Column("id", INT, nullable=False),
         sa.Column("purpose", WORD, nullable=False),
@@ -106,6 +145,21 @@ def upgrade() -> None:
     op.create_index("ix_credentials_user_id", "credentials", ["user_id"])
 
     op.create_table(
+        "findings",
+        sa.Column("item_id", INT, autoincrement=False, nullable=False),
+        sa.Column("project_id", INT, nullable=False),
+        sa.Column("label_id", INT, nullable=False),
+        sa.Column("chance", sa.Double(), nullable=False),
+        sa.Column("likeliest", sa.JSON(), nullable=False),
+        sa.Column("rank", INT, nullable=True),
+        sa.Column("probability", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_findings_project_id")),
+        sa.PrimaryKeyConstraint("item_id", name=op.f("pk_findings")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_findings_project_id_rank", "findings", ["project_id", "rank"])
+
+    op.create_table(
         "imports",
         sa.Column("id", INT, nullable=False),
         sa.Column("project_id", INT, nullable=False),
@@ -114,6 +168,7 @@ def upgrade() -> None:
         sa.Column("use", WORD, nullable=False),
         sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("columns", sa.JSON(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=True),
         sa.Column("state", WORD, nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("added", INT, nullable=False),
@@ -159,9 +214,11 @@ def upgrade() -> None:
         sa.Column("id", INT, nullable=False),
         sa.Column("project_id", INT, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("folded", sa.Text(), nullable=False),
+        sa.Column("folded", sa.Text(), nullable=True),
         sa.Column("description", sa.Text(), nullable=False),
         sa.Column("position", INT, nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("merged_into", INT, nullable=True),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_labels_project_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_labels")),
         sa.UniqueConstraint("project_id", "folded", name=op.f("uq_labels_project_id_folded")),
@@ -229,6 +286,8 @@ def upgrade() -> None:
         sa.Column("queued", sa.Boolean(), nullable=False),
         sa.Column("label_id", INT, nullable=True),
         sa.Column("too_long", INT, nullable=True),
+        sa.Column("ruled", sa.Boolean(), nullable=True),
+        sa.Column("gold", INT, nullable=True),
         sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_items_import_id")),
         sa.ForeignKeyConstraint(["label_id"], ["labels.id"], name=op.f("fk_items_label_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_items_project_id")),
@@ -237,9 +296,16 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(
+        "ix_items_gold",
+        "items",
+        ["project_id", "gold"],
+        sqlite_where=sa.text("gold IS NOT NULL"),
+        postgresql_where=sa.text("gold IS NOT NULL"),
+    )
+    op.create_index(
         "ix_items_labelled",
         "items",
-        ["project_id", "label_id"],
+        ["project_id", "label_id", "use", "import_id", "origin"],
         sqlite_where=sa.text("label_id IS NOT NULL"),
         postgresql_where=sa.text("label_id IS NOT NULL"),
     )
@@ -266,6 +332,7 @@ def upgrade() -> None:
         sa.Column("label_ids", sa.JSON(), nullable=False),
         sa.Column("settings", sa.JSON(), nullable=False),
         sa.Column("scores", sa.JSON(), nullable=False),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
         sa.Column("retired", sa.Boolean(), nullable=False),
         sa.Column("created_at", TIME, nullable=False),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_model_versions_project_id")),
@@ -275,6 +342,24 @@ def upgrade() -> None:
         sa.UniqueConstraint("project_id", "version", name=op.f("uq_model_versions_project_id_version")),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "flags",
+        sa.Column("id", INT, nullable=False),
+        sa.Column("project_id", INT, nullable=False),
+        sa.Column("item_id", INT, nullable=False),
+        sa.Column("user_id", INT, nullable=False),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("resolved_at", TIME, nullable=True),
+        sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_flags_item_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_flags_project_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_flags_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_flags")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_flags_item_id", "flags", ["item_id"])
+    op.create_index("ix_flags_project_id", "flags", ["project_id"])
+
     op.create_table(
         "pictures",
         sa.Column("item_id", INT, nullable=False),
@@ -294,12 +379,15 @@ def upgrade() -> None:
         sa.Column("rank", INT, nullable=False),
         sa.Column("slots", INT, nullable=False),
         sa.Column("taken", INT, nullable=False),
+        sa.Column("votes", sa.Text(), nullable=True),
+        sa.Column("disputed", sa.Boolean(), nullable=True),
+        sa.Column("shortlist", sa.JSON(), nullable=True),
         sa.Column("created_at", TIME, nullable=False),
         sa.Column("strategy", sa.Text(), nullable=False),
         sa.Column("selector", sa.Text(), nullable=True),
         sa.Column("generator", sa.Text(), nullable=True),
         sa.Column("space_id", INT, nullable=True),
-        sa.Column("model_id", INT, nullable=True),
+        sa.Column("model_version", INT, nullable=True),
         sa.Column("training_id", INT, nullable=True),
         sa.Column("walk", sa.Text(), nullable=True),
         sa.Column("point", sa.LargeBinary(), nullable=True),
@@ -307,7 +395,6 @@ def upgrade() -> None:
         sa.Column("between", sa.JSON(), nullable=False),
         sa.CheckConstraint("taken BETWEEN 0 AND slots", name=op.f("ck_queries_within_slots")),
         sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_queries_item_id")),
-        sa.ForeignKeyConstraint(["model_id"], ["model_versions.id"], name=op.f("fk_queries_model_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_queries_project_id")),
         sa.ForeignKeyConstraint(["space_id"], ["spaces.id"], name=op.f("fk_queries_space_id")),
         sa.ForeignKeyConstraint(["training_id"], ["trainings.id"], name=op.f("fk_queries_training_id")),
@@ -315,7 +402,40 @@ def upgrade() -> None:
         sa.UniqueConstraint("item_id", name=op.f("uq_queries_item_id")),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "ix_queries_disputed",
+        "queries",
+        ["project_id", "item_id"],
+        sqlite_where=sa.text("disputed IS NOT NULL"),
+        postgresql_where=sa.text("disputed IS NOT NULL"),
+    )
     op.create_index("ix_queries_project_id_state_rank_id", "queries", ["project_id", "state", "rank", "id"])
+    op.create_index(
+        "ix_queries_votes",
+        "queries",
+        ["project_id", "votes"],
+        sqlite_where=sa.text("votes IS NOT NULL"),
+        postgresql_where=sa.text("votes IS NOT NULL"),
+    )
+
+    op.create_table(
+        "rulings",
+        sa.Column("id", INT, nullable=False),
+        sa.Column("project_id", INT, nullable=False),
+        sa.Column("item_id", INT, nullable=False),
+        sa.Column("user_id", INT, nullable=False),
+        sa.Column("kind", WORD, nullable=False),
+        sa.Column("before_id", INT, nullable=True),
+        sa.Column("label_id", INT, nullable=True),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_rulings_item_id")),
+        sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_rulings_project_id")),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_rulings_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rulings")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_rulings_item_id", "rulings", ["item_id"])
+    op.create_index("ix_rulings_project_id", "rulings", ["project_id"])
 
     op.create_table(
         "source_rows",
@@ -342,6 +462,7 @@ def upgrade() -> None:
         sa.Column("last_item_id", INT, nullable=False),
         sa.Column("predicted", INT, nullable=False),
         sa.Column("imports", sa.JSON(), nullable=True),
+        sa.Column("bands", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(["model_id"], ["model_versions.id"], name=op.f("fk_sweeps_model_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_sweeps_project_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sweeps")),
@@ -363,12 +484,15 @@ def upgrade() -> None:
         "tasks",
         sa.Column("id", INT, nullable=False),
         sa.Column("project_id", INT, nullable=False),
-        sa.Column("query_id", INT, nullable=False),
+        sa.Column("query_id", INT, nullable=True),
+        sa.Column("item_id", INT, nullable=False),
         sa.Column("user_id", INT, nullable=False),
         sa.Column("state", WORD, nullable=False),
         sa.Column("slot", INT, nullable=True),
         sa.Column("leased_at", TIME, nullable=False),
         sa.Column("expires_at", TIME, nullable=False),
+        sa.Column("shortlist", sa.JSON(), nullable=True),
+        sa.ForeignKeyConstraint(["item_id"], ["items.id"], name=op.f("fk_tasks_item_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_tasks_project_id")),
         sa.ForeignKeyConstraint(["query_id"], ["queries.id"], name=op.f("fk_tasks_query_id")),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_tasks_user_id")),
@@ -377,6 +501,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("query_id", "user_id", name=op.f("uq_tasks_query_id_user_id")),
         sqlite_autoincrement=True,
     )
+    op.create_index("ix_tasks_item_id_user_id", "tasks", ["item_id", "user_id"])
     op.create_index("ix_tasks_project_id_state_user_id", "tasks", ["project_id", "state", "user_id"])
     op.create_index("ix_tasks_project_id_user_id_leased_at", "tasks", ["project_id", "user_id", "leased_at"])
     op.create_index(
@@ -396,18 +521,37 @@ def upgrade() -> None:
         sa.Column("seconds", sa.Double(), nullable=False),
         sa.Column("created_at", TIME, nullable=False),
         sa.Column("updated_at", TIME, nullable=False),
+        sa.Column("project_id", INT, nullable=False),
+        sa.Column("user_id", INT, nullable=False),
+        sa.Column("label_id", INT, nullable=True),
+        sa.Column("generated", sa.Boolean(), nullable=False),
+        sa.Column("gold", sa.Boolean(), nullable=False),
+        sa.Column("proposal", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], name=op.f("fk_answers_task_id")),
         sa.PrimaryKeyConstraint("task_id", name=op.f("pk_answers")),
     )
+    op.create_index(
+        "ix_answers_proposals",
+        "answers",
+        ["project_id", "proposal"],
+        sqlite_where=sa.text("proposal IS NOT NULL"),
+        postgresql_where=sa.text("proposal IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_answers_tallies", "answers", ["project_id", "generated", "user_id", "gold", "label_id", "seconds"]
+    )
+
     op.create_table(
         "ledger",
         sa.Column("id", INT, nullable=False),
         sa.Column("project_id", INT, nullable=False),
         sa.Column("kind", WORD, nullable=False),
         sa.Column("amount", INT, nullable=False),
+        sa.Column("left", INT, nullable=False),
         sa.Column("user_id", INT, nullable=True),
         sa.Column("task_id", INT, nullable=True),
         sa.Column("import_id", INT, nullable=True),
+        sa.Column("item_id", INT, nullable=True),
         sa.Column("created_at", TIME, nullable=False),
         sa.ForeignKeyConstraint(["import_id"], ["imports.id"], name=op.f("fk_ledger_import_id")),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name=op.f("fk_ledger_project_id")),

@@ -9,6 +9,7 @@ from askwell.accounts.tables import Purpose, User
 from askwell.db import exists, writing
 from askwell.errors import Conflict, Invalid, NotFound
 from askwell.text import fold, printable
+from askwell.trail import service as trail
 
 
 def find_user(db: Session, username: str) -> User | None:
@@ -19,6 +20,13 @@ def user_named(db: Session, username: str) -> User:
     if user := find_user(db, username):
         return user
     raise NotFound(f"account as {username!r}")
+
+
+def annotator_named(db: Session, username: str) -> User:
+    """For a filter."""
+    if user := find_user(db, username):
+        return user
+    raise Invalid("unknown_annotator", f"Nobody has the username {username!r}.")
 
 
 def get_user(db: Session, user_id: int) -> User:
@@ -38,6 +46,7 @@ def add_user(db: Session, *, username: str, admin: bool) -> User:
             db.flush()
         except IntegrityError:
             raise Conflict("username_taken", f"There is already an account named {username!r}.") from None
+        trail.record(db, None, "account created", person=username, admin=admin)
     return user
 
 
@@ -46,8 +55,10 @@ def change_user(db: Session, *, user: User, admin: bool | None = None, active: b
         admins = db.scalars(select(User).where(User.admin, User.active).order_by(User.id).with_for_update()).all()
         if admins == [user] and False in (admin, active):
             raise Conflict("last_admin", "This is the only admin. Make someone else an admin first.")
-        user.admin = user.admin if admin is None else admin
-        user.active = user.active if active is None else active
+        wanted = {name: value for name, value in (("admin", admin), ("active", active)) if value is not None}
+        if changed := trail.differences(user, wanted):
+            trail.record(db, None, "account changed", person=user.username, **changed)
+        user.admin, user.active = wanted.get("admin", user.admin), wanted.get("active", user.active)
         if not user.active:
             credentials.revoke_all(db, *Purpose, user_id=user.id)
 

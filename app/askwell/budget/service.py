@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from askwell.budget.tables import EntryKind, LedgerEntry
 from askwell.db import writing
 from askwell.errors import Conflict
-from askwell.projects.tables import Project
+from askwell.projects.tables import Project, ProjectState
 
 
 @contextmanager
@@ -17,6 +17,23 @@ def locked(db: Session, project_id: int) -> Iterator[Project]:
     with writing(db):
         # FOR NO KEY UPDATE: an import that only refers to the row need not wait.
         yield db.get_one(Project, project_id, with_for_update={"key_share": True})
+
+
+@contextmanager
+def editing(db: Session, project_id: int) -> Iterator[Project]:
+    """`locked`, for what an archived project refuses."""
+    with locked(db, project_id) as project:
+        require_open(project)
+        yield project
+
+
+def require_open(project: Project) -> None:
+    if project.state in (ProjectState.ARCHIVED, ProjectState.DELETED):
+        raise Conflict("archived", f"This project is {project.state}, so nothing in it can be changed.")
+
+
+def _enter(db: Session, project: Project, kind: EntryKind, amount: int, **about: int | None) -> None:
+    db.add(LedgerEntry(project_id=project.id, kind=kind, amount=amount, left=project.total - project.spent, **about))
 
 
 def charge(
@@ -28,13 +45,10 @@ def charge(
     user_id: int | None,
     task_id: int | None = None,
     import_id: int | None = None,
+    item_id: int | None = None,
 ) -> None:
     project.spent += amount
-    db.add(
-        LedgerEntry(
-            project_id=project.id, kind=kind, amount=amount, user_id=user_id, task_id=task_id, import_id=import_id
-        )
-    )
+    _enter(db, project, kind, amount, user_id=user_id, task_id=task_id, import_id=import_id, item_id=item_id)
 
 
 def set_total(db: Session, project: Project, *, total: int, user_id: int | None) -> None:
@@ -45,5 +59,5 @@ def set_total(db: Session, project: Project, *, total: int, user_id: int | None)
             f" and {project.reserved} reserved by people who are labelling now.",
         )
     if total != project.total:
-        db.add(LedgerEntry(project_id=project.id, kind=EntryKind.BUDGET, amount=total - project.total, user_id=user_id))
-        project.total = total
+        project.total, amount = total, total - project.total
+        _enter(db, project, EntryKind.BUDGET, amount, user_id=user_id)

@@ -1,8 +1,9 @@
 from enum import StrEnum
 
 from sqlalchemy import ForeignKey, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
+from askwell.accounts.tables import User
 from askwell.db import NEVER_REUSE_IDS, Base, Created, Id
 
 
@@ -11,6 +12,8 @@ class EntryKind(StrEnum):
     LABEL = "label"
     REJECTION = "rejection"
     OVERLAP = "overlap"
+    GOLD = "gold"
+    ADJUDICATION = "adjudication"
     SEED = "seed"
     REFUND = "refund"  # of seeds whose file was removed: a negative charge
 
@@ -25,7 +28,11 @@ class LedgerEntry(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
     kind: Mapped[EntryKind]
     amount: Mapped[int]
+    left: Mapped[int]  # total - spent, after it
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     task_id: Mapped[int | None] = mapped_column(ForeignKey("tasks.id"), unique=True)  # so no task is charged twice
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
+    item_id: Mapped[int | None]  # of a reviewer's ruling
     created_at: Mapped[Created]
+
+    user: Mapped[User | None] = relationship(lazy="joined")

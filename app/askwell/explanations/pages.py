@@ -2,10 +2,9 @@ from fastapi import APIRouter, Request, Response
 
 from askwell.explanations import service
 from askwell.items.cards import cards_of
-from askwell.labelling.pages import OptionalId
 from askwell.models.api import WORKER_TURN
 from askwell.web.access import ResearchProject
-from askwell.web.context import Db, PathId
+from askwell.web.context import Db, OptionalId, PathId
 from askwell.web.rendering import render
 
 router = APIRouter()

@@ -6,8 +6,10 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from askwell.errors import Conflict
 from askwell.exports import service
 from askwell.exports.choice import Choice, Format, Rows
+from askwell.models import rest
 from askwell.web.access import ResearchProject
 from askwell.web.context import AppDatabase, AppSettings, Db
 
@@ -23,6 +25,12 @@ _FILES = {
     Format.ZIP: (".zip", "application/zip"),
 }
 Chosen = Annotated[Choice, Query()]
+
+
+class RestOut(BaseModel):
+    done: bool
+    model_version: int | None
+    thresholds: list[rest.Passing]
 
 
 class CountOut(BaseModel):
@@ -61,3 +69,12 @@ def export_project(
 def count_export(project: ResearchProject, choice: Chosen, db: Db) -> CountOut:
     """How many rows the same export would have."""
     return CountOut(rows=service.count_export(db, project=project, choice=choice))
+
+
+@router.post("/projects/{project_id}/export/rest")
+def label_the_rest(project: ResearchProject, db: Db) -> RestOut:
+    """Has the model label the rest, unless it has. Ask again until it is `done`, to see what each threshold leaves."""
+    if (sweep := rest.request(db, project_id=project.id)) is None:
+        raise Conflict("no_model", "There is no model yet. One is trained once two labels each have an example.")
+    thresholds = rest.passing(sweep, range(100)) if sweep.done else []
+    return RestOut(done=sweep.done, model_version=sweep.model.version if sweep.model else None, thresholds=thresholds)

@@ -11,27 +11,31 @@ from askwell.exports.choice import Selection
 from askwell.items.contents import imports_in
 from askwell.items.tables import ImportState, Item
 from askwell.labelling.tables import Answer, Query, Task
+from askwell.progress.tables import Finding
 
 
 def count_answers(db: Session, selection: Selection) -> int:
-    answers = select(func.count()).select_from(Answer).join(Task).join(Query).join(Item)
+    answers = select(func.count()).select_from(Answer).join(Task).join(Item, Item.id == Task.item_id)
     return db.scalar(answers.where(*selection.answers)) or 0
 
 
 def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
-    names = {label.id: label.name for label in selection.project.labels}
+    names = selection.project.label_names
     files = {run.id: run.upload.name for run in imports_in(db, selection.project.id, ImportState.DONE)}
     rows = (
-        select(Answer, Query, Item, User.username)
+        select(Answer, Query, Item, User.username, Task.shortlist, Finding.probability)
         .select_from(Answer)
         .join(Task)
-        .join(Query)
-        .join(Item)
+        .join(Item, Item.id == Task.item_id)
+        .outerjoin(Query, Query.id == Task.query_id)
+        .outerjoin(Finding, Finding.item_id == Query.item_id)
         .join(User, User.id == Task.user_id)
         .where(*selection.answers)
         .order_by(Answer.created_at, Answer.task_id)
     )
-    for answer, query, item, username in db.execute(rows, execution_options={"yield_per": 1000}):
+    for answer, query, item, username, shortlist, probability in db.execute(
+        rows, execution_options={"yield_per": 1000}
+    ):
         yield {
             "item_id": item.id,
             "task_id": answer.task_id,
@@ -40,15 +44,20 @@ def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
             "label": names.get(answer.label_id or 0),
             "rejected": answer.label_id is None,
             "reason": answer.value.get("reason"),
+            "proposal": answer.value.get("proposal"),
+            "gold": answer.gold,
+            "set_aside": answer.user_id in selection.project.set_aside,
+            "shortlist": shortlist and [names[label_id] for label_id in shortlist],
+            "sampling_probability": probability,
             "version": answer.version,
             "seconds": round(answer.seconds, 3),
             "answered_at": answer.created_at.isoformat(),
             "updated_at": answer.updated_at.isoformat(),
             "origin": item.origin,
             "use": item.use,
-            "strategy": query.strategy,
-            "selector": query.selector,
-            "generator": query.generator,
+            "strategy": query and query.strategy,
+            "selector": query and query.selector,
+            "generator": query and query.generator,
             "source_file": files.get(item.import_id or 0),
             "source_row": item.row,
         }

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from askwell.accounts.service import find_user
-from askwell.db import MAX_ID
+from askwell.accounts.service import annotator_named
 from askwell.errors import Invalid
 from askwell.items.contents import imports_in
 from askwell.items.tables import Import, ImportState, Item, Origin, SourceRow, Use, labelled_in
@@ -17,7 +16,7 @@ from askwell.kinds import Kind
 from askwell.labelling.tables import Answer, Query, Task, TaskState
 from askwell.projects.labels import label_named
 from askwell.projects.tables import Project
-from askwell.text import Input, Name, Note
+from askwell.text import IdOrBlank, Input, Name, Note, OrBlank
 
 
 class Format(StrEnum):
@@ -37,26 +36,25 @@ class Rows(StrEnum):
     ALL = "all"
 
 
-_OrBlank = BeforeValidator(lambda given: given or None)  # as a form sends "any"
-
-
 class Choice(Input):
     format: Format = Format.JSONL
     rows: Annotated[
         Rows, Field(description="A row for each labelled item, for each source row of one, or for every source row.")
     ] = Rows.LABELLED
-    origin: Annotated[Origin | None, _OrBlank] = None
+    origin: Annotated[Origin | None, OrBlank] = None
     label: list[Note] = Field(default_factory=list, max_length=1000, description="Only these labels.")
-    annotator: Annotated[Name | None, _OrBlank, Field(description="Only what this username answered.")] = None
-    import_id: Annotated[
-        Annotated[int, Field(ge=1, le=MAX_ID)] | None, _OrBlank, Field(description="Only this file.")
-    ] = None
+    annotator: Annotated[Name | None, OrBlank, Field(description="Only what this username answered.")] = None
+    min_confidence: Annotated[
+        float, Field(ge=0, le=1, description="With rows=all, the model leaves out less sure rows.")
+    ] = 0
+    import_id: Annotated[IdOrBlank, Field(description="Only this file.")] = None
 
 
 @dataclass(frozen=True)
 class Selection:
     project: Project
     rows: Rows
+    min_confidence: float
     files: dict[int, Import]  # whose source rows are given
     items: list[ColumnElement[bool]]
     answers: list[ColumnElement[bool]]  # for the audit log, on a task with its answer and item
@@ -101,12 +99,12 @@ def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
         either.append(Item.origin == choice.origin)
     if label_ids := [label_named(project, name).id for name in choice.label if name]:
         items.append(Item.label_id.in_(label_ids))
-        answers.append(Answer.value["labels"][0].as_integer().in_(label_ids))
+        answers.append(Answer.label_id.in_(label_ids))
     if choice.annotator:
-        user = find_user(db, choice.annotator)
-        if user is None:
-            raise Invalid("unknown_annotator", f"Nobody has the username {choice.annotator!r}.")
+        user = annotator_named(db, choice.annotator)
         own = (Task.project_id == project.id, Task.state == TaskState.ANSWERED, Task.user_id == user.id)
         items.append(Item.id.in_(select(Query.item_id).join(Task).where(*own)))
         answers.append(Task.user_id == user.id)
-    return Selection(project, choice.rows, {run.id: run for run in files}, items + either, answers + either)
+    return Selection(
+        project, choice.rows, choice.min_confidence, {run.id: run for run in files}, items + either, answers + either
+    )

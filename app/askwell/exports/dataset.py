@@ -1,6 +1,5 @@
 """A Hugging Face dataset folder: one Parquet file, and a card that says how it was made."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
@@ -13,6 +12,7 @@ from askwell.db import now
 from askwell.exports.choice import Choice, Selection
 from askwell.exports.flat import Table
 from askwell.exports.images import originals
+from askwell.formats.writers.text import as_markdown
 from askwell.formats.writers.zips import File
 from askwell.items.tables import Origin
 from askwell.kinds import Kind
@@ -21,11 +21,6 @@ from askwell.settings import Settings
 
 DATA_FILE = "data/train.parquet"
 _TASKS = {Kind.TEXT: "text-classification", Kind.TABLE: "tabular-classification", Kind.IMAGE: "image-classification"}
-
-
-def _plain(text: str) -> str:
-    """Users' text as Markdown that shows just that."""
-    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", " ".join(text.split()))
 
 
 def _counted(rows: Iterable[dict[str, Any]], counts: Counter[tuple[str, Any]]) -> Iterator[dict[str, Any]]:
@@ -52,12 +47,12 @@ def _card(db: Session, selection: Selection, choice: Choice, counts: Counter[tup
     else:
         agreeing = f"Krippendorff's alpha is {agreed.alpha:.3f}, on {agreed.items:,} items that have several answers"
     facts = {
-        "Strategy": f"`{project.strategy}`, with the encoder {_plain(project.encoder)}. " + ", ".join(chosen),
+        "Strategy": f"`{project.strategy}`, with the encoder {as_markdown(project.encoder)}. " + ", ".join(chosen),
         "Budget": f"{project.spent:,} of {project.total:,} answers spent",
         "Agreement": agreeing,
         "Generated text": f"{generated:,} of {rows:,} rows ({generated / max(1, rows):.1%}), marked under `origin`",
         "Labelled by a model": guessed and f"{guessed:,} rows, marked under `label_source`",
-        "Filtered by": _plain(
+        "Filtered by": as_markdown(
             "; ".join(f"{name}: {value}" for name, value in filters.items() if value and any(str(value)))
         ),
     }
@@ -65,10 +60,10 @@ def _card(db: Session, selection: Selection, choice: Choice, counts: Counter[tup
     return "\n".join(
         [
             f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n",
-            f"# {_plain(project.name)}\n",
+            f"# {as_markdown(project.name)}\n",
             f"{rows:,} rows, exported from Askwell {version('askwell')} on {now():%Y-%m-%d}.\n",
             "| label | rows | meaning |\n|---|---:|---|",
-            *(f"| {_plain(name)} | {number:,} | {_plain(meaning)} |" for name, number, meaning in labels),
+            *(f"| {as_markdown(name)} | {number:,} | {as_markdown(meaning)} |" for name, number, meaning in labels),
             "\n## How it was labelled\n",
             *(f"- **{name}:** {fact.strip('. ')}." for name, fact in facts.items() if fact),
             "\nItems that a strategy chose are not a random sample, so a score on them says little about new data.\n",

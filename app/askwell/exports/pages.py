@@ -1,14 +1,12 @@
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import select
 
-from askwell.accounts.tables import User
 from askwell.exports import api, service
 from askwell.exports.choice import Choice, Format, Rows, shown_files
 from askwell.items.tables import Use
-from askwell.labelling.tables import Task, TaskState
 from askwell.models import rest
 from askwell.models.service import current_space
 from askwell.monitoring.jobs import failures, worker_alive
+from askwell.quality.people import annotators
 from askwell.web.access import ResearchProject
 from askwell.web.context import Db
 from askwell.web.rendering import redirect, render
@@ -23,7 +21,6 @@ def export_page(request: Request, project: ResearchProject, choice: api.Chosen, 
         return service.count_export(db, project=project, choice=choice)
 
     files, sweep = [run for run in shown_files(db, project) if run.use != Use.TEST], rest.newest_sweep(db, project)
-    answered = select(Task.user_id).where(Task.project_id == project.id, Task.state == TaskState.ANSWERED)
     return render(
         request,
         "exports/export.html",
@@ -31,10 +28,11 @@ def export_page(request: Request, project: ResearchProject, choice: api.Chosen, 
         choice=choice,
         labelled=count(choice),
         answers=count(choice.model_copy(update={"format": Format.AUDIT, "rows": Rows.LABELLED})),
-        people=db.scalars(select(User.username).where(User.id.in_(answered)).order_by(User.folded)).all(),
+        people=annotators(db, project),
         files=[(run, count(Choice(rows=Rows.ALL, import_id=run.id))) for run in files],
         learnable=rest.can_have_a_model(db, project),
         sweep=sweep,
+        passing=rest.passing(sweep, (0, 50, 70, 80, 90, 95, 99)) if sweep else [],
         current=sweep is not None and sweep.done and rest.is_current(db, project, sweep),
         embedded=current_space(db, project.id).embedded,
         failures=failures(db, project),

@@ -16,6 +16,7 @@ from askwell.items.tables import Item, SourceRow, StoredPicture
 from askwell.kinds import Kind
 from askwell.labelling.tables import Answer, Query, Task
 from askwell.models.tables import Prediction, Sweep
+from askwell.strategies import BY_HAND
 
 _BATCH_CELLS = 20_000
 
@@ -38,12 +39,12 @@ class _Shaper:
         self._features = feature_columns(db, selection.project)
         self._files = {run.id: run.upload.name for run in selection.files.values()}
         self._width = max((len(run.columns) for run in selection.files.values()), default=1)
-        self.names = {label.id: label.name for label in selection.project.labels}
+        self.names = selection.project.label_names
 
     def fetch(self, joined: Select[Any], *more: Any) -> Result[Any]:
         columns = (Item.id, Item.text, Item.label_id, Item.origin, Item.use, Query.strategy, StoredPicture.suffix)
         rows = joined.with_only_columns(*columns, SourceRow.import_id, SourceRow.row, SourceRow.cells, *more)
-        rows = rows.outerjoin(Query, (Query.item_id == Item.id) & (Query.taken > 0))
+        rows = rows.outerjoin(Query, (Query.item_id == Item.id) & ((Query.taken > 0) | (Query.strategy == BY_HAND)))
         rows = rows.outerjoin(StoredPicture, StoredPicture.item_id == Item.id)
         return self._db.connection().execute(
             rows, execution_options={"yield_per": _BATCH_CELLS // max(20, self._width)}
@@ -87,17 +88,18 @@ def _all(db: Session, shaper: _Shaper, selection: Selection) -> Iterator[dict[st
     sweep = db.scalar(done.order_by(Sweep.id.desc()).limit(1))
     sweep_id = sweep.id if sweep and sweep.model and not sweep.model.retired else 0
     rejections = select(Query.item_id).join(Task).join(Answer).where(Task.project_id == project.id)
-    rejected = set(db.scalars(rejections.where(Answer.value["rejected"].as_boolean())))
+    rejected = set(db.scalars(rejections.where(Answer.label_id.is_(None))))
     rows = select(SourceRow).select_from(SourceRow).outerjoin(Item, Item.id == SourceRow.item_id)
     rows = rows.outerjoin(Prediction, (Prediction.sweep_id == sweep_id) & (Prediction.item_id == SourceRow.item_id))
     for import_id in selection.files:
         of_file = rows.where(SourceRow.import_id == import_id).order_by(SourceRow.row)
         for found in shaper.fetch(of_file, Prediction.label_id.label("guess"), Prediction.confidence):
             row, guess, confidence = shaper.row(found), found.guess, found.confidence
+            guess = guess if guess and confidence >= selection.min_confidence else None
             if row["label"] is not None:
                 row |= {"label_source": "human", "confidence": None, "rejected": False}
             else:
-                row["label"] = shaper.names.get(guess)
+                row["label"] = shaper.names.get(guess or 0)
                 source = "model" if guess else "none"
                 row |= {"label_source": source, "confidence": confidence, "rejected": row["item_id"] in rejected}
             yield row | shaper.source(found)

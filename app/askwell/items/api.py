@@ -25,6 +25,7 @@ class ImportOut(BaseModel, from_attributes=True):
     id: int
     file: str = Field(validation_alias=AliasPath("upload", "name"))
     use: Use
+    language: str | None = Field(description="Of its first texts, by its English name.")
     state: ImportState
     progress: float
     added: int

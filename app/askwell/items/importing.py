@@ -24,10 +24,13 @@ from askwell.items.staging import Stage, Tally, staged
 from askwell.items.tables import Import, ImportState, Item, SourceRow, Use, first_in
 from askwell.kinds import Kind
 from askwell.labelling import queue, slots
+from askwell.labelling.tables import Query
+from askwell.labelling.verdicts import decide_all
 from askwell.models.tables import Space
 from askwell.monitoring import jobs
 from askwell.projects.tables import Project
 from askwell.settings import Settings
+from askwell.text import fold
 
 
 def _convert_matches(db: Session, project: Project, run: Import) -> int:
@@ -40,9 +43,10 @@ def _convert_matches(db: Session, project: Project, run: Import) -> int:
     queue.withdraw_items(db, project, select(Item.id).where(*matches))
     converted = count(db, Item, *matches)
     db.execute(
-        update(Item).where(*matches).values(use=run.use, label_id=first_in([run.id], "label_id")),
+        update(Item).where(*matches).values(use=run.use, gold=None, label_id=first_in([run.id], "label_id")),
         execution_options={"synchronize_session": False},
     )
+    decide_all(db, project, Query.disputed.is_not(None))
     return converted
 
 
@@ -80,6 +84,7 @@ def _publish(db: Session, run: Import, tally: Tally) -> None:
         if project.kind == Kind.TABLE:
             _follow_columns(db, project, run, features)
         project.item_count += tally.added
+        project.tested |= run.use == Use.TEST
         jobs.start_afresh(db, project)
 
 
@@ -94,7 +99,7 @@ def _remove_unpublished(db: Session, project_id: int) -> None:
 def _write(db: Session, settings: Settings, run: Import) -> None:
     """Ends early if the import is removed meanwhile."""
     project = db.get_one(Project, run.project_id)
-    label_ids = {label.folded: label.id for label in project.labels}
+    label_ids = {fold(label.name): label.id for label in project.labels}
     upload, use, options = run.upload, run.use, Options(**run.options)
     db.commit()  # no transaction stays open while the file is read
     reading, tally = read_upload(settings, upload, options), Tally()

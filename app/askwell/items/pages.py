@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, Request, Response, UploadFile
 
 from askwell.budget.service import locked
-from askwell.db import MAX_ID
 from askwell.errors import Invalid
 from askwell.formats.guessing import guess_kind
 from askwell.formats.pictures import TINY_SIDE
@@ -16,6 +15,7 @@ from askwell.formats.tables import TableReading, read_table
 from askwell.formats.texts import TextReading
 from askwell.items import api, removal, service
 from askwell.items.cards import column_profile
+from askwell.items.language import encoder_choices, language_of
 from askwell.items.tables import ImportState, Upload, Use
 from askwell.kinds import Kind
 from askwell.monitoring.jobs import worker_alive
@@ -24,13 +24,12 @@ from askwell.projects.tables import Project
 from askwell.settings import Settings
 from askwell.text import Name, Note, fold
 from askwell.web.access import Admin, AdminImport, AdminProject, Me, ResearchProject
-from askwell.web.context import AppSettings, Db
+from askwell.web.context import AppSettings, Db, FormId
 from askwell.web.guard import MAX_UPLOAD_BYTES
 from askwell.web.rendering import redirect, render
 
 router = APIRouter()
 router.add_api_route("/projects/{project_id}/items/{item_id}/image", api.get_item_image)
-FormId = Annotated[int | None, Form(ge=0, le=MAX_ID)]
 PREVIEW_CELLS = 1_000_000  # about a second of reading
 
 
@@ -81,9 +80,13 @@ def _preview(
         error, parts = refusal.detail, refusal.parts if isinstance(refusal, ChoosePart) else parts
     known = set(map(fold, options.labels))
     pictures = [record.picture for record in (found.records if found else ()) if record.picture]
+    texts = service.first_texts(reading) if reading and found and not project else []
+    rows = (found.record_count if found.whole else reading.sheet.length) if reading and found else 0
     return render(
         request,
         "items/_preview.html",
+        language=(language := language_of(texts)),
+        encoders=encoder_choices(settings, language, texts, rows) if texts else [],
         upload=upload,
         options=options,
         project=project,

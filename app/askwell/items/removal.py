@@ -1,9 +1,9 @@
 """Taking a file out of a project again. One commit hides its items, and the worker then deletes them."""
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
-from askwell.budget.service import charge, locked
+from askwell.budget.service import charge, editing
 from askwell.budget.tables import EntryKind, LedgerEntry
 from askwell.db import count, exists
 from askwell.errors import Conflict
@@ -11,15 +11,17 @@ from askwell.items.contents import imports_in
 from askwell.items.tables import Import, ImportState, Item, SourceRow, Use, first_in, labelled_in
 from askwell.kinds import OWN_ENCODERS
 from askwell.labelling import queue, slots
-from askwell.labelling.answers import decide
 from askwell.labelling.tables import Query, Task, TaskState
+from askwell.labelling.verdicts import decide
 from askwell.models import trainings
 from askwell.models.service import current_space
 from askwell.models.tables import Space
 from askwell.monitoring import jobs
 from askwell.monitoring.tables import JobKind
 from askwell.projects.tables import Project
+from askwell.review.rulings import restore_rulings
 from askwell.text import fold
+from askwell.trail import service as trail
 
 
 def _change_items(db: Session, *conditions: ColumnElement[bool], **values: object) -> None:
@@ -32,15 +34,16 @@ def _undo_labels(db: Session, project: Project, run: Import, others: list[Import
     touched = (Item.id.in_(labelled), Item.use == run.use, Item.import_id.is_distinct_from(run.id))
     queue.forget_unanswered(db, project, select(Item.id).where(*touched))
     asked = db.scalars(select(Query).join(Item).where(*touched, Query.taken > 0)).all()
-    _change_items(db, *touched, use=Use.POOL, label_id=None)
+    _change_items(db, *touched, use=Use.POOL, label_id=None, gold=None)
     for use, free in ((Use.TEST, Item.use != Use.TEST), (Use.SEED, (Item.use == Use.POOL) & ~Item.queued)):
         label = first_in([other.id for other in others if other.use == use], "label_id")
         _change_items(db, Item.id.in_(labelled), free, label.is_not(None), use=use, label_id=label)
+    restore_rulings(db, project, labelled)
     for query in asked:
         db.refresh(query.item)
-        if query.item.use == Use.POOL:
+        if query.item.use == Use.POOL and not query.item.ruled:
             slots.reopen(project, query)
-            decide(db, query)
+            decide(db, project, query)
 
 
 def _unpublish(db: Session, project: Project, run: Import, user_id: int) -> None:
@@ -52,14 +55,21 @@ def _unpublish(db: Session, project: Project, run: Import, user_id: int) -> None
     if others:  # what another file holds too passes to that file
         heir, row = (first_in([other.id for other in others], column) for column in ("import_id", "row"))
         _change_items(db, own, heir.is_not(None), import_id=heir, row=row)
-    answered = select(Query.item_id).join(Task).where(Task.project_id == project.id, Task.state == TaskState.ANSWERED)
-    if answers := count(db, Item, Item.id.in_(answered), own):
+    answered = select(Task.item_id).where(Task.project_id == project.id, Task.state == TaskState.ANSWERED)
+    if answers := count(db, Item, Item.id.in_(answered) | Item.ruled.is_not(None), own):
         raise Conflict(
             "has_answers", f"People have answered {answers:,} of this file's items, so it cannot be removed."
         )
     queue.clear_ready(db, project)
     queue.discard_stock(db, project)
     queue.forget_unanswered(db, project, select(Item.id).where(own, Item.queued))
+    checks = Task.query_id.is_(None) & Task.item.has(own)
+    slots.release_where(db, project, checks)
+    db.execute(
+        delete(Task).where(Task.project_id == project.id, checks), execution_options={"synchronize_session": False}
+    )
+    _change_items(db, own, Item.gold.is_not(None), gold=None)
+    project.tested = any(other.use == Use.TEST for other in others)
     if run.use != Use.POOL:
         _undo_labels(db, project, run, others)
     project.item_count -= count(db, Item, own)
@@ -79,10 +89,11 @@ def _unpublish(db: Session, project: Project, run: Import, user_id: int) -> None
 
 
 def remove_import(db: Session, *, run: Import, user_id: int) -> None:
-    with locked(db, run.project_id) as project:
+    with editing(db, run.project_id) as project:
         slots.expire_leases(db, project)
         if run.state == ImportState.DONE:
             _unpublish(db, project, run, user_id)
         run.state = ImportState.REMOVED
+        trail.record(db, project.id, "file removed", file=run.upload.name)
         jobs.request(db, project_id=project.id, kind=JobKind.IMPORT, params={"import_id": run.id})
         jobs.start_afresh(db, project)

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session, joinedload
 
-from askwell.budget.service import locked
+from askwell.budget.service import editing, locked
 from askwell.db import count, exists, now, writing
 from askwell.errors import Conflict, Invalid
 from askwell.formats.reading import read_file
@@ -21,6 +21,7 @@ from askwell.formats.tables import TableReading
 from askwell.formats.texts import TextReading
 from askwell.items.contents import imports_in
 from askwell.items.fit import require_columns
+from askwell.items.language import language_of
 from askwell.items.tables import Import, ImportState, Item, Upload, Use, published
 from askwell.kinds import Kind
 from askwell.models.service import current_space
@@ -30,6 +31,7 @@ from askwell.projects import labels
 from askwell.projects.tables import Project
 from askwell.settings import Settings
 from askwell.text import printable
+from askwell.trail import service as trail
 
 NO_COLUMN = "(no column)"  # an empty form field would mean "work it out"
 
@@ -77,6 +79,11 @@ def read_upload(settings: Settings, upload: Upload, options: Options) -> Reading
     return read_file(settings.uploads_dir / upload.stored_as, name=upload.name, options=options)
 
 
+def first_texts(reading: Reading) -> list[str]:
+    records = islice(reading.records(), 300) if isinstance(reading, TextReading) else ()
+    return [record.text for record in records if isinstance(record, Record)]
+
+
 def for_project(db: Session, options: Options, project: Project) -> Options:
     earlier = imports_in(db, project.id, ImportState.RUNNING, ImportState.DONE)
     columns = tuple(dict.fromkeys(run.label_column for run in earlier if run.label_column))
@@ -100,16 +107,20 @@ def draft_import(settings: Settings, *, upload: Upload, use: Use, options: Optio
         options = replace(options, text_columns=tuple(reading.text_columns))
     if isinstance(reading, TableReading):
         options = replace(options, label_column=reading.label_column or "", leave_out=tuple(reading.left_out))
-    return Import(upload_id=upload.id, user_id=user_id, use=use, options=asdict(options), columns=reading.sheet.columns)
+    language, columns = language_of(first_texts(reading)), reading.sheet.columns
+    return Import(
+        upload_id=upload.id, user_id=user_id, use=use, options=asdict(options), columns=columns, language=language
+    )
 
 
 def start_import(db: Session, *, project_id: int, draft: Import) -> Import:
-    with locked(db, project_id) as project:
+    with editing(db, project_id) as project:
         if project.kind == Kind.TABLE:
             require_columns(db, project, draft)
         draft.project_id = project_id
         db.add(draft)
         db.flush()
+        trail.record(db, project_id, "file added", file=draft.upload.name, use=draft.use)
         jobs.request(db, project_id=project_id, kind=JobKind.IMPORT, params={"import_id": draft.id})
     return draft
 

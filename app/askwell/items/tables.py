@@ -3,7 +3,7 @@ import random
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ColumnElement, ForeignKey, Index, ScalarSelect, UniqueConstraint, exists, select
+from sqlalchemy import ColumnElement, ForeignKey, Index, ScalarSelect, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
 
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id, partial_index
@@ -51,6 +51,7 @@ class Import(Base):
     use: Mapped[Use]
     options: Mapped[dict[str, Any]]  # formats.records.Options
     columns: Mapped[list[Any]]
+    language: Mapped[str | None]
     state: Mapped[ImportState] = mapped_column(default=ImportState.RUNNING)
     progress: Mapped[float] = mapped_column(default=0.0)
     added: Mapped[Counter]
@@ -76,7 +77,10 @@ class Item(Base):
     __table_args__ = (
         UniqueConstraint("project_id", "digest"),
         Index("ix_items_next_unasked", "import_id", "use", "queued", "shuffle"),
-        partial_index("ix_items_labelled", "project_id", "label_id", where="label_id IS NOT NULL"),
+        partial_index(
+            "ix_items_labelled", "project_id", "label_id", "use", "import_id", "origin", where="label_id IS NOT NULL"
+        ),
+        partial_index("ix_items_gold", "project_id", "gold", where="gold IS NOT NULL"),
         partial_index("ix_items_long", "project_id", where="too_long IS NOT NULL"),
         NEVER_REUSE_IDS,
     )
@@ -94,6 +98,8 @@ class Item(Base):
     queued: Mapped[bool] = mapped_column(default=False)  # it has a query
     label_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))  # the answers' for pool, else the file's
     too_long: Mapped[int | None]  # the id of the space whose encoder read only its start
+    ruled: Mapped[bool | None]  # its label is a reviewer's, which no answer changes
+    gold: Mapped[int | None]  # its place in the order in which gold checks are given, if it is one
 
 
 FROM_A_FILE = Item.import_id.is_not(None)
@@ -101,7 +107,8 @@ FROM_A_FILE = Item.import_id.is_not(None)
 
 def published() -> ColumnElement[bool]:
     """Items that no unfinished import hides."""
-    return ~exists().where(Import.id == Item.import_id, Import.state != ImportState.DONE).correlate(Item)
+    unfinished = select(Import.id).where(Import.state != ImportState.DONE).correlate(None)
+    return Item.import_id.is_(None) | Item.import_id.not_in(unfinished)
 
 
 def labelled_in(project_id: int) -> ColumnElement[bool]:

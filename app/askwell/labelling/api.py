@@ -14,6 +14,7 @@ from askwell.labelling.tables import Task
 from askwell.labelling.tasks import next_task, skip_task
 from askwell.projects.schemas import LabelOut
 from askwell.projects.tables import Label, Project
+from askwell.review.flags import FlagIn, add_flag
 from askwell.web.access import Me, MemberProject, OwnTask
 from askwell.web.context import API_PREFIX, Db
 from askwell.web.rendering import link_base
@@ -43,6 +44,11 @@ class TaskOut(BaseModel):
     expires_at: datetime
     labels: list[LabelOut]
     item: TextOut | RowOut | ImageOut
+    shortlist: list[str] | None = Field(
+        default=None,
+        exclude_if=lambda names: not names,
+        description="The model's five likeliest labels, in the project's order.",
+    )
 
 
 class NextOut(BaseModel):
@@ -57,6 +63,7 @@ class AnswerOut(BaseModel):
     label: str | None
     rejected: bool
     reason: str | None
+    proposal: str | None
     version: int
     seconds: float
 
@@ -69,7 +76,7 @@ class SkipOut(BaseModel):
 def _item_of(request: Request, db: Session, project: Project, task: Task) -> TextOut | RowOut | ImageOut:
     if project.kind == Kind.IMAGE:
         return ImageOut(image_url=f"{link_base(request)}{API_PREFIX}/tasks/{task.id}/image")
-    (content,) = contents_of(db, project, [task.query.item_id])
+    (content,) = contents_of(db, project, [task.item_id])
     return RowOut(fields=content) if isinstance(content, dict) else TextOut(text=str(content))
 
 
@@ -81,13 +88,15 @@ def get_next_task(request: Request, project: MemberProject, me: Me, db: Db) -> N
         return NextOut(state=task.state, reason=task.reason, detail=task.detail)
     item = _item_of(request, db, project, task)
     labels = [LabelOut.model_validate(label) for label in project.labels]
-    return NextOut(state="ready", task=TaskOut(id=task.id, expires_at=task.expires_at, labels=labels, item=item))
+    shortlist = [label.name for label in labels if label.id in task.shortlist] if task.shortlist else None
+    shown = TaskOut(id=task.id, expires_at=task.expires_at, labels=labels, item=item, shortlist=shortlist)
+    return NextOut(state="ready", task=shown)
 
 
 @router.get("/tasks/{task_id}/image", response_class=Response, responses=IMAGE_REPLY)
 def get_task_image(task: OwnTask, db: Db) -> Response:
     """By task, so that an annotator can fetch no image but those that were put to them."""
-    return image_response(db, project_id=task.project_id, item_id=task.query.item_id)
+    return image_response(db, project_id=task.project_id, item_id=task.item_id)
 
 
 @router.put("/tasks/{task_id}/answer")
@@ -99,6 +108,7 @@ def answer_task(task: OwnTask, given: AnswerIn, db: Db) -> AnswerOut:
         label=db.get_one(Label, answer.label_id).name if answer.label_id else None,
         rejected=answer.label_id is None,
         reason=answer.value.get("reason"),
+        proposal=answer.value.get("proposal"),
         version=answer.version,
         seconds=answer.seconds,
     )
@@ -109,3 +119,9 @@ def skip(task: OwnTask, db: Db) -> SkipOut:
     """Free. The query goes to someone else."""
     skip_task(db, task=task)
     return SkipOut(task_id=task.id)
+
+
+@router.post("/tasks/{task_id}/flag", status_code=204)
+def flag_task(task: OwnTask, given: FlagIn, db: Db) -> None:
+    """Free. Tells the reviewers about its item. The task is still to be answered or skipped."""
+    add_flag(db, task=task, comment=given.comment)

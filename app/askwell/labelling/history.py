@@ -7,15 +7,14 @@ from sqlalchemy.orm import Session, joinedload
 
 from askwell.db import exists
 from askwell.items.tables import FROM_A_FILE
-from askwell.labelling import queue
-from askwell.labelling.tables import Query, Task, TaskState
+from askwell.labelling.tables import Task, TaskState
 from askwell.projects.tables import Project
 
 
 def _past(project: Project) -> ColumnElement[bool]:
     past = (Task.project_id == project.id) & Task.state.not_in([TaskState.LEASED, TaskState.EXPIRED])
     # A project can become generated-only after real items were answered.
-    return past & Task.query.has(queue.about(~FROM_A_FILE)) if project.generated_only else past
+    return past & Task.item.has(~FROM_A_FILE) if project.generated_only else past
 
 
 def may_revisit(db: Session, task: Task) -> bool:
@@ -27,5 +26,5 @@ def past_tasks(db: Session, *, project: Project, user_id: int, before: Task | No
     past = select(Task).where(_past(project), Task.user_id == user_id)
     if before:
         past = past.where(tuple_(Task.leased_at, Task.id) < (before.leased_at, before.id))
-    whole = past.options(joinedload(Task.answer), joinedload(Task.query).joinedload(Query.item))
+    whole = past.options(joinedload(Task.answer), joinedload(Task.item))
     return db.scalars(whole.order_by(Task.leased_at.desc(), Task.id.desc()).limit(limit)).all()

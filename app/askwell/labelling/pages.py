@@ -1,11 +1,10 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import locked
-from askwell.db import MAX_ID
 from askwell.errors import Conflict, Invalid, NotFound
 from askwell.items.cards import cards_of
 from askwell.labelling import api, history
@@ -14,19 +13,28 @@ from askwell.labelling.reasons import NoTask
 from askwell.labelling.slots import current_budget
 from askwell.labelling.tables import Task, TaskState
 from askwell.labelling.tasks import next_task, skip_task
+from askwell.projects.keys import keyed_labels
 from askwell.projects.service import role_of, shows_generated
 from askwell.projects.tables import Project
+from askwell.review.flags import FlagIn, add_flag
 from askwell.web.access import Me, MemberProject, OwnTask, task_owner
-from askwell.web.context import Db
+from askwell.web.context import Db, OptionalId
 from askwell.web.rendering import render
 
 router = APIRouter()
 router.add_api_route("/tasks/{task_id}/image", api.get_task_image)
-OptionalId = Annotated[int | None, Query(ge=1, le=MAX_ID)]
 HISTORY_PAGE = 50
 
 
-def _panel(request: Request, db: Session, project_id: int, shown: Task | NoTask, notice: str | None = None) -> Response:
+def _panel(
+    request: Request,
+    db: Session,
+    project_id: int,
+    shown: Task | NoTask,
+    notice: str | None = None,
+    *,
+    flagged: bool = False,
+) -> Response:
     project, me = db.get_one(Project, project_id), request.state.user
     request.state.role = role_of(db, project_id=project_id, user=me)
     task = shown if isinstance(shown, Task) else None
@@ -38,11 +46,13 @@ def _panel(request: Request, db: Session, project_id: int, shown: Task | NoTask,
         project=project,
         budget=current_budget(db, project),
         task=task,
-        card=cards_of(db, project, [task.query.item])[task.query.item_id] if task else None,
+        card=cards_of(db, project, [task.item])[task.item_id] if task else None,
         no_task=None if task else shown,
         past=past,
+        flagged=flagged,
         previous=previous[0] if previous else None,
         notice=notice,
+        keyed=keyed_labels(project, task.shortlist if task else None),
     )
 
 
@@ -80,8 +90,24 @@ def past_panel(request: Request, task: OwnTask, db: Db) -> Response:
 
 
 @router.post("/tasks/{task_id}/answer")
-def answer(request: Request, task: OwnTask, given: Annotated[AnswerIn, Form()], db: Db) -> Response:
-    return _then_next(request, db, task, lambda: record_answer(db, task=task, given=given))
+def answer(
+    request: Request, task: OwnTask, given: Annotated[AnswerIn, Form()], db: Db, label_id: OptionalId = None
+) -> Response:
+    """With `label_id`, a label that was renamed or merged while the page was open is still the one that was meant."""
+
+    def act() -> None:
+        name = db.get_one(Project, task.project_id).label_names.get(label_id or 0, given.label)
+        record_answer(db, task=task, given=given.model_copy(update={"label": name}))
+
+    return _then_next(request, db, task, act)
+
+
+@router.post("/tasks/{task_id}/flag")
+def flag(request: Request, task: OwnTask, given: Annotated[FlagIn, Form()], db: Db) -> Response:
+    add_flag(db, task=task, comment=given.comment)
+    if task.state == TaskState.LEASED or history.may_revisit(db, task):
+        return _panel(request, db, task.project_id, task, flagged=True)
+    return _then_next(request, db, task, lambda: None)
 
 
 @router.post("/tasks/{task_id}/skip")
@@ -93,7 +119,7 @@ def skip(request: Request, task: OwnTask, db: Db) -> Response:
 def history_page(request: Request, project: MemberProject, me: Me, db: Db, before: OptionalId = None) -> Response:
     last_seen = task_owner(before, me, db) if before else None
     tasks = history.past_tasks(db, project=project, user_id=me.id, before=last_seen, limit=HISTORY_PAGE + 1)
-    cards = cards_of(db, project, [task.query.item for task in tasks])
+    cards = cards_of(db, project, [task.item for task in tasks])
     return render(
         request,
         "labelling/history.html",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, delete, exists, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from askwell.db import count
 from askwell.items.tables import FROM_A_FILE, Import, ImportState, Item, Use
@@ -22,12 +22,16 @@ def about(condition: ColumnElement[bool]) -> ColumnElement[bool]:
     return exists().where(Item.id == Query.item_id, condition).correlate(Query)
 
 
+def first_unasked(project: Project) -> Select[Any]:
+    """Of each file, the first pool item in the shuffled order that has no query, at the cost of one index probe."""
+    item = aliased(Item)
+    unasked = select(item.id).where(item.import_id == Import.id, item.use == Use.POOL, ~item.queued)
+    first = unasked.order_by(item.shuffle).limit(1).correlate(Import).scalar_subquery()
+    return select(first).where(Import.project_id == project.id, Import.state == ImportState.DONE)
+
+
 def next_unasked_item(db: Session, project: Project) -> int | None:
-    """A random pool item with no query, at the cost of one index probe for each import."""
-    unasked = select(Item.id).where(Item.import_id == Import.id, Item.use == Use.POOL, ~Item.queued)
-    first_of_import = unasked.order_by(Item.shuffle).limit(1).correlate(Import).scalar_subquery()
-    firsts = select(first_of_import).where(Import.project_id == project.id, Import.state == ImportState.DONE)
-    return db.scalar(select(Item.id).where(Item.id.in_(firsts)).order_by(Item.shuffle).limit(1))
+    return db.scalar(select(Item.id).where(Item.id.in_(first_unasked(project))).limit(1))
 
 
 def count_ready(db: Session, project: Project) -> int:
@@ -44,7 +48,7 @@ def clear_ready(db: Session, project: Project) -> None:
 
 def discard_stock(db: Session, project: Project) -> None:
     """Generated sentences that nobody has been asked about."""
-    stock = (Query.project_id == project.id, Query.state.in_(UNASKED), about(~FROM_A_FILE))
+    stock = (Query.project_id == project.id, Query.state.in_([QueryState.UNAPPROVED, *UNASKED]), about(~FROM_A_FILE))
     db.execute(update(Query).where(*stock).values(state=QueryState.WITHDRAWN))
 
 
@@ -54,14 +58,19 @@ def withdraw_items(db: Session, project: Project, item_ids: Select[int]) -> None
     leased = exists().where(Task.query_id == Query.id, Task.state == TaskState.LEASED)
     for query in db.scalars(select(Query).where(*chosen, leased | (Query.state == QueryState.STARTED))).all():
         slots.withdraw(db, project, query)
-    idle = Query.state.in_([*UNASKED, QueryState.RETURNED])
+    idle = Query.state.in_([QueryState.UNAPPROVED, *UNASKED, QueryState.RETURNED])
     db.execute(update(Query).where(*chosen, idle).values(state=QueryState.WITHDRAWN))
 
 
 def forget_unanswered(db: Session, project: Project, item_ids: Select[Any]) -> None:
-    """As if nobody had been asked about these items, except for those that have an answer."""
+    """As if nobody had been asked about these items, except for those that have an answer or a ruling."""
     answered = exists().where(Task.query_id == Query.id, Task.state == TaskState.ANSWERED).correlate(Query)
-    unanswered = (Query.project_id == project.id, Query.item_id.in_(item_ids), about(FROM_A_FILE), ~answered)
+    unanswered = (
+        Query.project_id == project.id,
+        Query.item_id.in_(item_ids),
+        about(FROM_A_FILE & Item.ruled.is_(None)),
+        ~answered,
+    )
     withdraw_items(db, project, select(Query.item_id).where(*unanswered))
     for query_id, item_id in db.execute(select(Query.id, Query.item_id).where(*unanswered)).all():
         db.execute(delete(Task).where(Task.query_id == query_id))

@@ -13,7 +13,7 @@ from askwell.labelling import queue, slots
 from askwell.labelling.tables import OPEN, Query, QueryState, Task, TaskState
 from askwell.models import trainings
 from askwell.monitoring import jobs
-from askwell.projects.tables import Project
+from askwell.projects.tables import Project, ProjectState
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ CAP_REACHED = NoTask("finished", "cap_reached", "You have given all the answers 
 POOL_USED_UP = NoTask("finished", "pool_used_up", "There are no more items for you to label.")
 REST_SKIPPED = NoTask("finished", "rest_skipped", "Only items that you skipped are left. They are in your history.")
 EXHAUSTED = NoTask("finished", "generator_exhausted", "The generator has no new sentences to offer.")
+ARCHIVED = NoTask("finished", "archived", "This project is archived.")
+SET_ASIDE = NoTask("finished", "set_aside", "An admin has stopped your labelling in this project.")
+PAUSED = NoTask("waiting", "paused", "This project is paused.")
+APPROVING = NoTask("waiting", "awaiting_approval", "New sentences are waiting for a researcher to approve them.")
 BUDGET_RESERVED = NoTask(
     "waiting", "budget_reserved", "Others are working on the last of the budget. Some may come back."
 )
@@ -53,7 +57,12 @@ def _budget_may_come_back(db: Session, project: Project, user_id: int) -> bool:
     """A lapsed lease offers its slot, frees all the units of a query with no answer, or pays for another slot."""
     unanswered = ~select(Task.id).where(Task.query_id == Query.id, Task.state == TaskState.ANSWERED).exists()
     started = (Query.project_id == project.id, Query.state == QueryState.STARTED, queue.new_to(user_id))
-    return _leased(db, project, queue.new_to(user_id) | unanswered) or (project.reserved > 0 and exists(db, *started))
+    gold = exists(db, slots.live_in(project), Task.query_id.is_(None))
+    return (
+        gold
+        or _leased(db, project, queue.new_to(user_id) | unanswered)
+        or (project.reserved > 0 and exists(db, *started))
+    )
 
 
 def _more_to_prepare(db: Session, project: Project) -> bool:
@@ -61,10 +70,13 @@ def _more_to_prepare(db: Session, project: Project) -> bool:
         return True
     if project.generated_route is None:
         return False
-    return not project.exhausted or exists(db, Query.project_id == project.id, Query.state == QueryState.CANDIDATE)
+    in_stock = Query.state.in_([QueryState.UNAPPROVED, QueryState.CANDIDATE])
+    return not project.exhausted or exists(db, Query.project_id == project.id, in_stock)
 
 
 def _preparing(db: Session, project: Project) -> NoTask:
+    if exists(db, Query.project_id == project.id, Query.state == QueryState.UNAPPROVED):
+        return APPROVING
     if not jobs.worker_alive(db):
         return WORKER_DOWN
     if jobs.failures(db, project):
@@ -79,6 +91,12 @@ def _preparing(db: Session, project: Project) -> NoTask:
 def _only_skipped_left(db: Session, project: Project, user_id: int) -> bool:
     skipped = (Task.project_id == project.id, Task.user_id == user_id, Task.state == TaskState.SKIPPED)
     return exists(db, *skipped, Task.query_id == Query.id, Query.state.in_(OPEN))
+
+
+def why_barred(project: Project, user_id: int) -> NoTask | None:
+    if project.state != ProjectState.ACTIVE:
+        return PAUSED if project.state == ProjectState.PAUSED else ARCHIVED
+    return SET_ASIDE if user_id in project.set_aside else None
 
 
 def why_no_task(db: Session, project: Project, user_id: int) -> NoTask:

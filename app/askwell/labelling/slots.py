@@ -1,5 +1,6 @@
 """Taking and freeing a query's slots, with what that does to the budget. The project must be locked."""
 
+import random
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -36,24 +37,39 @@ def _held_for(query: Query) -> int:
     return query.slots - query.taken if query.state == QueryState.STARTED else 0
 
 
-def _shift(project: Project, query: Query, by: int) -> None:
-    project.held -= _held_for(query)
-    if query.taken == 0:
-        query.slots = project.overlap
-    query.taken += by
-    project.reserved += by
+def _settle(project: Project, query: Query) -> None:
+    """Its state follows its slots. What was held for it must have been let go."""
     if query.state != QueryState.WITHDRAWN:
         full = query.taken == query.slots
         query.state = QueryState.FULL if full else QueryState.STARTED if query.taken else QueryState.RETURNED
     project.held += _held_for(query)
 
 
+def _shift(project: Project, query: Query | None, by: int) -> None:
+    if query:
+        project.held -= _held_for(query)
+        if query.taken == 0:
+            shared = project.unheld >= project.overlap and random.random() < project.overlap_share
+            query.slots = project.overlap if shared else 1
+        query.taken += by
+        _settle(project, query)
+    project.reserved += by
+
+
+def add_slot(project: Project, query: Query) -> None:
+    """For one more answer to a query that has all of its own."""
+    query.slots += 1
+    _settle(project, query)
+
+
 def can_start(project: Project) -> bool:
-    """A new query needs units for all of its slots, beyond those that started queries will need."""
-    return project.unheld >= project.overlap
+    """A new query needs units for all of its slots, beyond those that started and disputed ones will need."""
+    return project.unheld >= project.least_slots
 
 
-def can_afford(project: Project, query: Query) -> bool:
+def can_afford(project: Project, query: Query | None) -> bool:
+    if query is None:  # a gold check
+        return project.unheld >= 1
     return project.remaining >= 1 if query.taken else can_start(project)
 
 
@@ -68,14 +84,12 @@ def at_cap(db: Session, project: Project, user_id: int) -> bool:
 def take(db: Session, project: Project, task: Task) -> None:
     """Gives the task a free slot of its query, and reserves a unit."""
     query = task.query
-    used = set(db.scalars(select(Task.slot).where(Task.query_id == query.id))) if query.taken else set()
+    used = set(db.scalars(select(Task.slot).where(Task.query_id == query.id))) if query and query.taken else set()
     _shift(project, query, +1)
-    task.slot = min(set(range(query.slots)) - used)
+    task.slot = min(set(range(query.slots)) - used) if query else None
 
 
-def lease(db: Session, project: Project, query: Query, *, user_id: int) -> Task:
-    task = db.scalar(select(Task).where(Task.query_id == query.id, Task.user_id == user_id))  # an expired one
-    task = task or Task(project_id=project.id, query=query, user_id=user_id)
+def lease(db: Session, project: Project, task: Task) -> Task:
     take(db, project, task)
     task.state = TaskState.LEASED
     task.leased_at = now()
@@ -110,5 +124,5 @@ def withdraw(db: Session, project: Project, query: Query) -> None:
 def reopen(project: Project, query: Query) -> None:
     """Undoes `withdraw` for a query that has answers."""
     if query.state == QueryState.WITHDRAWN:
-        query.state = QueryState.FULL if query.taken == query.slots else QueryState.STARTED
-        project.held += _held_for(query)
+        query.state = QueryState.STARTED
+        _settle(project, query)

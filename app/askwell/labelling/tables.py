@@ -10,6 +10,7 @@ from askwell.items.tables import Item
 
 
 class QueryState(StrEnum):
+    UNAPPROVED = "unapproved"  # a generated sentence that waits for an insider
     CANDIDATE = "candidate"  # a generated sentence in stock
     READY = "ready"  # never leased, so the worker may replace it
     STARTED = "started"  # some slots are taken and some are free
@@ -26,6 +27,8 @@ class Query(Base):
     __tablename__ = "queries"
     __table_args__ = (
         Index(None, "project_id", "state", "rank", "id"),
+        partial_index("ix_queries_votes", "project_id", "votes", where="votes IS NOT NULL"),
+        partial_index("ix_queries_disputed", "project_id", "item_id", where="disputed IS NOT NULL"),
         CheckConstraint("taken BETWEEN 0 AND slots", name="within_slots"),
         NEVER_REUSE_IDS,
     )
@@ -37,13 +40,16 @@ class Query(Base):
     rank: Mapped[Counter]
     slots: Mapped[int] = mapped_column(default=1)
     taken: Mapped[Counter]  # slots that are leased or answered
+    votes: Mapped[str | None]  # once two count: "person:label" ids in order, with 0 for a rejection
+    disputed: Mapped[bool | None]  # True or None
+    shortlist: Mapped[list[Any] | None]  # ids of the labels that the model thought likeliest
     created_at: Mapped[Created]
 
     strategy: Mapped[str]
     selector: Mapped[str | None]  # differs from the strategy's own until that has the labels it needs
     generator: Mapped[str | None]
     space_id: Mapped[int | None] = mapped_column(ForeignKey("spaces.id"))
-    model_id: Mapped[int | None] = mapped_column(ForeignKey("model_versions.id"))
+    model_version: Mapped[int | None]  # its number, as old versions are pruned
     training_id: Mapped[int | None] = mapped_column(ForeignKey("trainings.id"))  # of the generator that wrote it
     walk: Mapped[str | None]
     point: Mapped[bytes | None] = mapped_column(deferred=True)  # little-endian float32
@@ -61,7 +67,7 @@ class TaskState(StrEnum):
 
 
 class Task(Base):
-    """One row for a query and a person, whatever happens between them."""
+    """One row for a query and a person, whatever happens between them. A gold check has no query."""
 
     __tablename__ = "tasks"
     __table_args__ = (
@@ -69,20 +75,25 @@ class Task(Base):
         UniqueConstraint("query_id", "slot"),
         partial_index("uq_tasks_one_lease", "project_id", "user_id", where="state = 'leased'", unique=True),
         Index(None, "project_id", "state", "user_id"),
+        Index(None, "item_id", "user_id"),
         Index(None, "project_id", "user_id", "leased_at"),
         NEVER_REUSE_IDS,
     )
 
     id: Mapped[Id]
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
-    query_id: Mapped[int] = mapped_column(ForeignKey("queries.id"))
+    query_id: Mapped[int | None] = mapped_column(ForeignKey("queries.id"))
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"))
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     state: Mapped[TaskState]
     slot: Mapped[int | None]  # None once skipped or expired
     leased_at: Mapped[datetime]
     expires_at: Mapped[datetime]
 
-    query: Mapped[Query] = relationship()
+    shortlist: Mapped[list[Any] | None]  # as it was shown
+
+    query: Mapped[Query | None] = relationship()
+    item: Mapped[Item] = relationship()
     answer: Mapped["Answer | None"] = relationship()
 
 
@@ -90,17 +101,25 @@ class Answer(Base):
     """The current answer to a task."""
 
     __tablename__ = "answers"
+    __table_args__ = (
+        Index("ix_answers_tallies", "project_id", "generated", "user_id", "gold", "label_id", "seconds"),
+        partial_index("ix_answers_proposals", "project_id", "proposal", where="proposal IS NOT NULL"),
+    )
 
     task_id: Mapped[int] = mapped_column(ForeignKey("tasks.id"), primary_key=True)
-    value: Mapped[dict[str, Any]]  # {"labels": [id]} or {"rejected": true, "reason": ...}
+    value: Mapped[dict[str, Any]]  # {"labels": [id]} or {"rejected": true, "reason": ..., "proposal": ...}
     version: Mapped[int]
     seconds: Mapped[float]  # for the first version
     created_at: Mapped[Created]
     updated_at: Mapped[Created]
 
-    @property
-    def label_id(self) -> int | None:
-        return next(iter(self.value.get("labels", ())), None)
+    # The rest follows from the value and the task. It is here so that a dashboard can count from one index.
+    project_id: Mapped[int]
+    user_id: Mapped[int]
+    label_id: Mapped[int | None]  # of the label that is in use: the value may name one that was merged into it
+    generated: Mapped[bool]
+    gold: Mapped[bool]
+    proposal: Mapped[str | None]  # folded, until an admin accepts or dismisses it
 
 
 class EarlierAnswer(Base):

@@ -1,17 +1,21 @@
 """Handing a person their next task, and taking a skipped one back."""
 
+import random
+
+from sqlalchemy import exists as sql_exists
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import locked
 from askwell.db import exists
 from askwell.errors import Conflict
-from askwell.items.tables import Item
+from askwell.items.tables import FROM_A_FILE, Item, Use
 from askwell.labelling import queue, slots
-from askwell.labelling.reasons import NoTask, why_no_task
+from askwell.labelling.reasons import NoTask, why_barred, why_no_task
 from askwell.labelling.tables import OPEN, Query, QueryState, Task, TaskState
+from askwell.progress.tables import Finding
 from askwell.projects.tables import Project
-from askwell.strategies import FALLBACK
+from askwell.strategies import FALLBACK, UNIFORM
 
 
 def _first_query(db: Session, project: Project, state: QueryState, user_id: int) -> Query | None:
@@ -19,37 +23,84 @@ def _first_query(db: Session, project: Project, state: QueryState, user_id: int)
     return db.scalar(in_state.order_by(Query.rank, Query.id).limit(1))
 
 
-def _fallback_query(db: Session, project: Project) -> Query | None:
-    item_id = queue.next_unasked_item(db, project) if project.falls_back else None
-    if item_id is None:
+def _draw(db: Session, project: Project, strategy: str) -> Query | None:
+    """The first pool item of the shuffled order that nobody has been asked about, even if its query is ready.
+
+    So all items before it have been asked, for whatever reason, and those are a uniform sample.
+    """
+    ready = select(Query.item_id).where(Query.project_id == project.id, Query.state == QueryState.READY)
+    firsts = Item.id.in_(ready.union_all(queue.first_unasked(project)))
+    item = db.scalar(select(Item).where(firsts, FROM_A_FILE).order_by(Item.shuffle).limit(1))
+    if item is None:
         return None
-    item = db.get_one(Item, item_id)
+    if item.queued:
+        query = db.scalars(select(Query).where(Query.item_id == item.id)).one()
+        query.shortlist = None  # or the model would be measured against answers that it had suggested
+        return query
     item.queued = True
-    query = Query(project_id=project.id, item=item, state=QueryState.READY, strategy=FALLBACK)
-    db.add(query)
+    db.add(query := Query(project_id=project.id, item=item, state=QueryState.READY, strategy=strategy, taken=0))
     db.flush()
     return query
 
 
+def _new_query(db: Session, project: Project, user_id: int) -> Query | None:
+    share, ready = project.uniform_share, _first_query(db, project, QueryState.READY, user_id)
+    due = project.drawn + 1 <= share * (project.chosen + 1) + 1e-9
+    drawn = _draw(db, project, UNIFORM if ready else FALLBACK) if (due if ready else project.falls_back) else None
+    if share and (drawn or ready):
+        # Fallback items count towards the share, but a run of them does not put off the next draw.
+        project.chosen, project.drawn = project.chosen + 1, project.drawn + (due and (drawn or ready) is not None)
+    return drawn or ready
+
+
 def _query_for(db: Session, project: Project, user_id: int) -> Query | None:
+    if query := _first_query(db, project, QueryState.STARTED, user_id) if project.held else None:
+        return query
+    if not slots.can_start(project):
+        return None
+    return _first_query(db, project, QueryState.RETURNED, user_id) or _new_query(db, project, user_id)
+
+
+def _gold_check(db: Session, project: Project, user_id: int) -> Task | None:
+    """Only while there is other work, and only with an item that this person has never seen."""
+    if random.random() >= project.gold_share or not slots.can_start(project):
+        return None
+    waiting = exists(db, Query.project_id == project.id, Query.state.in_(OPEN), queue.new_to(user_id))
+    if not waiting and not (project.falls_back and queue.next_unasked_item(db, project)):
+        return None
+    seen = sql_exists().where(Task.item_id == Item.id, Task.user_id == user_id)
+    gold = select(Item).where(Item.project_id == project.id, Item.gold.is_not(None), Item.label_id.is_not(None), ~seen)
+    gold = gold.where(Item.use != Use.TEST, *[~FROM_A_FILE] * project.generated_only)
+    if (item := db.scalar(gold.order_by(Item.gold).limit(1))) is None:
+        return None
+    finding = db.get(Finding, item.id) if project.shortlist else None
+    return Task(project_id=project.id, item=item, user_id=user_id, shortlist=finding.likeliest if finding else None)
+
+
+def _task_for(db: Session, project: Project, user_id: int) -> Task | None:
     if project.remaining < 1 or slots.at_cap(db, project, user_id):
         return None
-    if not slots.can_start(project):
-        return _first_query(db, project, QueryState.STARTED, user_id)
-    for state in OPEN:
-        if query := _first_query(db, project, state, user_id):
-            return query
-    return _fallback_query(db, project)
+    if task := _gold_check(db, project, user_id):
+        return task
+    if (query := _query_for(db, project, user_id)) is None:
+        return None
+    before = select(Task).where(Task.query_id == query.id, Task.user_id == user_id)
+    expired = None if query.state == QueryState.READY else db.scalar(before)
+    task = expired or Task(project_id=project.id, query=query, item=query.item, user_id=user_id)
+    task.shortlist = query.shortlist if project.shortlist else None
+    return task
 
 
 def next_task(db: Session, *, project_id: int, user_id: int) -> Task | NoTask:
     """The same task until it is answered, skipped or expired."""
     with locked(db, project_id) as project:
         slots.expire_leases(db, project)
+        if barred := why_barred(project, user_id):
+            return barred
         if task := db.scalar(select(Task).where(slots.live_in(project), Task.user_id == user_id)):
             return task
-        if query := _query_for(db, project, user_id):
-            task = slots.lease(db, project, query, user_id=user_id)
+        if task := _task_for(db, project, user_id):
+            slots.lease(db, project, task)
             if not exists(db, Query.project_id == project.id, Query.state == QueryState.READY):
                 project.revision += 1  # skips and newcomers can empty the queue with no answer to wake the worker
             return task

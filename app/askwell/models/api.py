@@ -3,15 +3,16 @@ from datetime import datetime
 from typing import Literal
 
 from fastapi import APIRouter, Depends
+from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from askwell.models import service, trainings
+from askwell.models import downloads, service, trainings
 from askwell.models.inputs import PredictItem
 from askwell.models.tables import ModelVersion, Training, TrainingState
 from askwell.text import Input
-from askwell.web.access import AdminProject, AdminTraining, ResearchProject
-from askwell.web.context import Db
+from askwell.web.access import AdminProject, AdminTraining, ResearchModel, ResearchProject
+from askwell.web.context import AppSettings, Db
 from askwell.web.paging import Page, Window, page_of
 
 router = APIRouter(tags=["models"])
@@ -23,7 +24,17 @@ class ModelOut(BaseModel, from_attributes=True):
     kind: str
     trained_on: int = Field(description="How many labelled items.")
     scores: dict[str, float] = Field(description="`accuracy` and `macro_f1` on the test items, if there are any.")
+    pinned: bool
     created_at: datetime
+
+
+class PinIn(Input):
+    pinned: bool
+
+
+class OfferOut(BaseModel, from_attributes=True):
+    model: ModelOut | None
+    reason: str
 
 
 class TrainIn(Input):
@@ -97,3 +108,28 @@ WORKER_TURN = [Depends(_turn, scope="function", max_concurrency=4)]
 def predict(project: ResearchProject, given: PredictIn, db: Db) -> PredictOut:
     """The worker computes it: 409 with no model yet, 503 with no worker."""
     return PredictOut.model_validate(service.predict(db, project=project, items=given.items))
+
+
+@router.get("/projects/{project_id}/models/recommended")
+def recommend_model(project: ResearchProject, db: Db) -> OfferOut:
+    """The better of `linear` and `finetuned` on the uniform sample, with why."""
+    return OfferOut.model_validate(downloads.offer(db, project))
+
+
+@router.get(
+    "/models/{model_id}/download",
+    response_class=FileResponse,
+    responses={200: {"content": {"application/zip": {}}}},
+    dependencies=WORKER_TURN,
+)
+def download_model(model: ResearchModel, db: Db, settings: AppSettings) -> FileResponse:
+    """A zip, which the worker makes. 409 for an old version that was not pinned."""
+    name = f"askwell-{model.project_id}-version-{model.version}.zip"
+    return FileResponse(downloads.packaged(db, settings, model), media_type="application/zip", filename=name)
+
+
+@router.patch("/models/{model_id}", dependencies=WORKER_TURN)
+def pin_model(model: ResearchModel, given: PinIn, db: Db, settings: AppSettings) -> ModelOut:
+    """A pinned version is never pruned."""
+    downloads.pin(db, settings, model=model, pinned=given.pinned)
+    return ModelOut.model_validate(model)

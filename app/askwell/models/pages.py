@@ -3,22 +3,33 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Request, Response
 
 from askwell.errors import Conflict
-from askwell.models import service, trainings
+from askwell.models import api, service, trainings
 from askwell.models.api import WORKER_TURN
 from askwell.models.tables import FINETUNED, Training
 from askwell.monitoring import jobs
 from askwell.monitoring.tables import JobKind
 from askwell.projects.tables import Project
 from askwell.text import Note
-from askwell.web.access import AdminProject, AdminTraining, ResearchProject
-from askwell.web.context import Db
+from askwell.web.access import AdminProject, AdminTraining, ResearchModel, ResearchProject
+from askwell.web.context import AppSettings, Db
 from askwell.web.rendering import redirect, render
 
 router = APIRouter()
 
 
+router.add_api_route("/models/{model_id}/download", api.download_model, dependencies=WORKER_TURN)
+
+
+@router.post("/models/{model_id}", dependencies=WORKER_TURN)
+def pin(
+    request: Request, model: ResearchModel, given: Annotated[api.PinIn, Form()], db: Db, settings: AppSettings
+) -> Response:
+    api.pin_model(model, given, db, settings)
+    return redirect(request, f"/projects/{model.project_id}/model?saved")
+
+
 def _page_of(training: Training) -> str:
-    return f"/projects/{training.project_id}" + ("" if training.kind == FINETUNED else "/generator")
+    return f"/projects/{training.project_id}" + ("/model" if training.kind == FINETUNED else "/generator")
 
 
 def _inspect(db: Db, project: Project, **params: str) -> dict[str, object]:

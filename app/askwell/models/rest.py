@@ -1,15 +1,18 @@
 """Labelling the rest: asking the worker for a sweep of the current model over every item, and waiting for it."""
 
-from sqlalchemy import select
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import locked
 from askwell.db import exists
 from askwell.errors import Unavailable
 from askwell.items.contents import import_ids
-from askwell.items.tables import Item, labelled_in
+from askwell.items.tables import Item, SourceRow, labelled_in
 from askwell.models import service as models
-from askwell.models.tables import Sweep
+from askwell.models.tables import Prediction, Sweep
 from askwell.monitoring import jobs
 from askwell.monitoring.tables import JobKind
 from askwell.projects.tables import Project
@@ -69,3 +72,29 @@ def await_sweep(db: Session, *, project_id: int) -> None:
     if sweep := request(db, project_id=project_id):
         sweep_id = sweep.id
         models.await_worker(db, finished, advice="It goes on labelling the rest, so ask again later.")
+
+
+def count_bands(db: Session, sweep: Sweep, files: list[int]) -> list[list[float]]:
+    percent = func.floor(Prediction.confidence * 100 + 1e-6).label("percent")
+    rows = select(percent, func.count(), func.sum(Prediction.confidence)).select_from(SourceRow).join(Item)
+    rows = rows.join(Prediction, (Prediction.sweep_id == sweep.id) & (Prediction.item_id == Item.id))
+    return [
+        [*row]
+        for row in db.execute(rows.where(SourceRow.import_id.in_(files), Item.label_id.is_(None)).group_by("percent"))
+    ]
+
+
+@dataclass(frozen=True)
+class Passing:
+    min_confidence: float
+    rows: int
+    expected_right: int  # the sum of their confidences
+
+
+def passing(sweep: Sweep, percents: Iterable[int]) -> list[Passing]:
+    """Of the rows that no person has labelled, those whose confidence is at least each of these."""
+    above = {least: [band for band in sweep.bands if band[0] >= least] for least in percents}
+    return [
+        Passing(least / 100, sum(band[1] for band in bands), round(sum(band[2] for band in bands)))
+        for least, bands in above.items()
+    ]

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from askwell.db import writing
-from askwell.errors import Conflict, Unavailable
+from askwell.errors import Conflict, NotFound, Unavailable
 from askwell.models.inputs import PredictItem, for_worker
 from askwell.models.tables import FINETUNED, LINEAR, NEAREST, ModelVersion, Space, Training, TrainingState
 from askwell.monitoring import jobs
@@ -16,6 +16,7 @@ from askwell.monitoring.tables import Job, JobKind, JobState, Lane
 from askwell.projects.tables import Project
 
 PATIENCE_SECONDS = 300
+_REFUSALS = ("pruned", "not_embedded")  # of the worker, which are not failures
 Result = TypeVar("Result")
 
 
@@ -77,10 +78,14 @@ def await_worker(db: Session, result: Callable[[], Result | None], *lanes: Lane,
 
 
 def _result_of(db: Session, job_id: int) -> dict[str, Any] | None:
-    state, result, error = db.execute(select(Job.state, Job.result, Job.error).where(Job.id == job_id)).one()
-    if state == JobState.FAILED:
-        raise Unavailable("job_failed", error or "")
-    return result if state == JobState.DONE else None
+    job = db.execute(select(Job.state, Job.result, Job.error_code, Job.error).where(Job.id == job_id)).first()
+    if job is None:
+        raise NotFound("project")  # it was deleted meanwhile
+    if job.state == JobState.FAILED:
+        raise (
+            Conflict(job.error_code, job.error) if job.error_code in _REFUSALS else Unavailable("job_failed", job.error)
+        )
+    return job.result if job.state == JobState.DONE else None
 
 
 def ask_worker(db: Session, *, project_id: int, kind: JobKind, params: dict[str, Any]) -> dict[str, Any]:

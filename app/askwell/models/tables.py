@@ -70,6 +70,7 @@ class ModelVersion(Base):
     label_ids: Mapped[list[Any]]  # its classes, in order
     settings: Mapped[dict[str, Any]]
     scores: Mapped[dict[str, Any]]
+    pinned: Mapped[bool] = mapped_column(default=False)  # its download is kept for good
     retired: Mapped[bool] = mapped_column(default=False)  # too few of the labels that it learnt from are left
     created_at: Mapped[Created]
 
@@ -90,6 +91,7 @@ class Sweep(Base):
     last_item_id: Mapped[Counter]
     predicted: Mapped[Counter]
     imports: Mapped[list[Any] | None]  # the ids of those that it covers, once it is done
+    bands: Mapped[list[Any]] = mapped_column(default=list)  # [percent, rows, sum of confidence], of unlabelled rows
 
     model: Mapped[ModelVersion | None] = relationship()
 

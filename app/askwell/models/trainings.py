@@ -13,14 +13,17 @@ from askwell.errors import Conflict
 from askwell.items.contents import import_ids
 from askwell.items.service import has_corpus
 from askwell.items.tables import Item, Origin, labelled_in
-from askwell.kinds import Kind
-from askwell.labelling import slots
+from askwell.kinds import TFIDF, Kind
 from askwell.labelling.tables import Task, TaskState
 from askwell.models.service import current_model, current_space
 from askwell.models.tables import FINETUNED, Training, TrainingState
 from askwell.monitoring import jobs
+from askwell.progress.tables import Assessment
 from askwell.projects.tables import Project
 from askwell.stages import due_stage
+
+MIN_JUDGED = 40  # items of the uniform sample, which a fine-tuning holds out to be compared on
+HELD_OUT = 0.25  # of the labels, at most
 
 
 def of_project(project: Project) -> Select[Training]:
@@ -81,11 +84,21 @@ def _due_finetuning(db: Session, project: Project) -> Training | None:
     return _draft(project, FINETUNED, "", model.fingerprint) if model else None
 
 
+def _wants_finetuning(db: Session, project: Project) -> bool:
+    """Also to compare it with `linear`, unless the project was set up to download nothing."""
+    if project.classifier == FINETUNED:
+        return True
+    if project.kind != Kind.TEXT or project.encoder == TFIDF or not project.methods.compare or project.disputed:
+        return False
+    assessment, model = db.get(Assessment, project.id), current_model(db, project.id)
+    return bool(assessment and model and min(assessment.report["sampled"], model.trained_on * HELD_OUT) >= MIN_JUDGED)
+
+
 def start_due(db: Session, project: Project, *, labels_settled: bool) -> None:
     """Starts what is due and has not been done or cancelled. The project must be locked."""
     generator = _due_generator(db, project)
-    ended = project.reserved == project.held == 0 and not slots.can_start(project)
-    finetuning = _due_finetuning(db, project) if project.classifier == FINETUNED and ended and labels_settled else None
+    ended = project.ended
+    finetuning = _due_finetuning(db, project) if ended and labels_settled and _wants_finetuning(db, project) else None
     busy = set()
     for training in running(db, project):
         outdated = project.trained_generator is None or (

@@ -47,7 +47,7 @@ def failures(db: Session, project: Project) -> list[Job]:
 def start_afresh(db: Session, project: Project) -> None:
     """Something has changed that may cure a failed job or an exhausted generator. The project must be locked."""
     for job in failures(db, project):
-        job.error = job.error_code = None
+        job.error = job.error_code = job.retry_at = None
         job.failures = 0
         if job.state == JobState.FAILED:
             job.state = JobState.DONE

@@ -2,16 +2,20 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
+from askwell.budget.spending import warning_of
 from askwell.items.service import project_imports
 from askwell.kinds import OWN_ENCODERS
 from askwell.labelling.queue import count_ready
 from askwell.labelling.slots import current_budget
 from askwell.models import trainings
-from askwell.models.service import current_space, finetuned_model, refitted_model
+from askwell.models.service import current_space, refitted_model
 from askwell.monitoring import jobs, overview
+from askwell.progress.service import progress_of
 from askwell.projects.schemas import ProjectPatch
 from askwell.projects.service import change_project
 from askwell.projects.tables import Role
+from askwell.quality.people import people
+from askwell.review.waiting import waiting
 from askwell.web.access import AdminProject, Me, MemberProject
 from askwell.web.context import Db
 from askwell.web.rendering import redirect, render
@@ -29,12 +33,13 @@ def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
         project=project,
         budget=current_budget(db, project),
         label_counts=overview.label_counts(db, project),
-        people=overview.by_person(db, project),
-        origins=overview.by_origin(db, project),
+        people=people(db, project),
+        progress=progress_of(db, project),
+        waiting=waiting(db, project),
+        warning=warning_of(project),
         imports=db.scalars(project_imports(project.id)).all(),
         space=current_space(db, project.id),
         model=refitted_model(db, project),
-        finetuned=finetuned_model(db, project.id),
         trainings=trainings.running(db, project),
         ready=count_ready(db, project),
         jobs=jobs.standing_jobs(db, project),

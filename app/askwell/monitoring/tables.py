@@ -21,7 +21,11 @@ class JobKind(StrEnum):
     GENERATE = "generate"
     TRAIN = "train"
     REST = "rest"  # "label the rest"
+    ASSESS = "assess"
     IMPORT = "import"
+    PURGE = "purge"
+    SIMILAR = "similar"
+    PACKAGE = "package"
     PREDICT = "predict"
     INSPECT = "inspect"
     EXPLAIN = "explain"
@@ -33,6 +37,10 @@ LANES = {
     JobKind.GENERATE: Lane.SLOW,
     JobKind.TRAIN: Lane.SLOW,
     JobKind.REST: Lane.SLOW,
+    JobKind.ASSESS: Lane.SLOW,
+    JobKind.PURGE: Lane.IMPORT,
+    JobKind.SIMILAR: Lane.REQUEST,
+    JobKind.PACKAGE: Lane.REQUEST,
     JobKind.INSPECT: Lane.REQUEST,
     JobKind.EXPLAIN: Lane.REQUEST,
     JobKind.IMPORT: Lane.IMPORT,
@@ -40,7 +48,7 @@ LANES = {
 }
 
 # A project has one row of each of these kinds, which runs again and again, a slice at a time.
-STANDING = (JobKind.REFILL, JobKind.EMBED, JobKind.GENERATE, JobKind.TRAIN, JobKind.REST)
+STANDING = (JobKind.REFILL, JobKind.EMBED, JobKind.GENERATE, JobKind.TRAIN, JobKind.REST, JobKind.ASSESS)
 
 
 class JobState(StrEnum):

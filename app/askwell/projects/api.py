@@ -1,9 +1,23 @@
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 
 from askwell.accounts.service import get_user
+from askwell.budget.service import editing
 from askwell.labelling.slots import Budget, current_budget
-from askwell.projects import service
-from askwell.projects.schemas import MemberIn, MemberOut, ProjectIn, ProjectOut, ProjectPatch
+from askwell.projects import deletion, labels, relabelling, service
+from askwell.projects.schemas import (
+    Confirmation,
+    LabelIn,
+    LabelOut,
+    LabelPatch,
+    MemberIn,
+    MemberOut,
+    MergeIn,
+    ProjectIn,
+    ProjectOut,
+    ProjectPatch,
+)
 from askwell.projects.tables import Membership, Project
 from askwell.web.access import Admin, AdminProject, Me, MemberProject, ResearchProject
 from askwell.web.context import AppSettings, Db, PathId
@@ -31,6 +45,30 @@ def get_project(project: MemberProject) -> ProjectOut:
 def change_project(project: AdminProject, me: Me, patch: ProjectPatch, db: Db) -> ProjectOut:
     """Any change, even an empty one, also retries failed jobs and an exhausted generator."""
     return ProjectOut.model_validate(service.change_project(db, project_id=project.id, patch=patch, user_id=me.id))
+
+
+@router.delete("/{project_id}", status_code=204)
+def delete_project(project: AdminProject, given: Annotated[Confirmation, Query()], db: Db) -> None:
+    """With its items, answers, models and files. It cannot be undone."""
+    deletion.delete_project(db, project_id=project.id, confirm=given.confirm)
+
+
+@router.post("/{project_id}/labels", status_code=201)
+def add_label(project: AdminProject, given: LabelIn, db: Db) -> LabelOut:
+    with editing(db, project.id) as project:
+        return LabelOut.model_validate(labels.add_label(db, project, given))
+
+
+@router.patch("/{project_id}/labels/{label_id}")
+def change_label(project: AdminProject, label_id: PathId, patch: LabelPatch, db: Db) -> LabelOut:
+    return LabelOut.model_validate(relabelling.change_label(db, project_id=project.id, label_id=label_id, patch=patch))
+
+
+@router.post("/{project_id}/labels/{label_id}/merge")
+def merge_label(project: AdminProject, label_id: PathId, given: MergeIn, db: Db) -> LabelOut:
+    """Gives the label that stays."""
+    kept = relabelling.merge_label(db, project_id=project.id, label_id=label_id, into=given.into)
+    return LabelOut.model_validate(kept)
 
 
 @router.get("/{project_id}/budget")

@@ -8,11 +8,11 @@ from starlette.datastructures import FormData
 from askwell.errors import Invalid
 from askwell.kinds import Kind
 from askwell.parameters import Parameters, parse_assignments
-from askwell.projects.schemas import ProjectPatch
+from askwell.projects.schemas import CLEARABLE, ProjectPatch
 from askwell.projects.tables import Project
 from askwell.text import validated
 
-_CHECKBOXES = ("generated_only", "charge_seed")
+_CHECKBOXES = ("generated_only", "charge_seed", "shortlist", "approve_generated")
 
 
 def as_shown(project: Project) -> str:
@@ -35,12 +35,13 @@ def edits_in(form: FormData, kind: Kind) -> ProjectPatch:
 def settings_in(form: FormData, kind: Kind) -> dict[str, Any]:
     values: dict[str, Any] = {name: form[name] for name in ProjectPatch.model_fields if form.get(name)}
     values |= {name: name in form for name in _CHECKBOXES}
-    values["guidelines"] = form.get("guidelines", "")
-    values["fallback"] = form.get("fallback") or None
+    values |= {name: form.get(name, "") for name in ("guidelines", "currency")}
+    values |= {name: form.get(name) or None for name in CLEARABLE}
     # Advanced may name any strategy; otherwise the plain choice of real, generated or mixed does.
     values["strategy"] = form.get("strategy") or form.get("ask_about")
     typed = parse_assignments(str(form.get("parameters", "")).splitlines())
     values["parameters"] = validated(Parameters, {"preset": form.get("preset") or "paper"} | typed).model_dump()
+    values["encoder"] = form.get("encoder") or form.get("text_encoder")
     if kind != Kind.TEXT:  # the form has hidden what only text needs, but still sends it
         values |= {"strategy": form.get("strategy") or "auto", "generated_only": False}
         values["encoder"] = form.get("image_encoder") if kind == Kind.IMAGE else None

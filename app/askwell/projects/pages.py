@@ -17,9 +17,10 @@ from askwell.items.tables import ImportState
 from askwell.kinds import Kind
 from askwell.labelling.slots import current_budget
 from askwell.projects import service
+from askwell.projects.deletion import delete_project
 from askwell.projects.forms import as_shown, edits_in, settings_in
 from askwell.projects.label_list import parse_labels
-from askwell.projects.schemas import ProjectIn
+from askwell.projects.schemas import ProjectIn, ProjectPatch
 from askwell.projects.tables import Membership, Project, Role
 from askwell.text import Name, validated
 from askwell.web.access import Admin, AdminProject, Me
@@ -46,7 +47,7 @@ def projects_page(request: Request, me: Me, db: Db) -> Response:
 @router.get("/projects/new")
 def new_project_page(request: Request, _: Admin, settings: AppSettings) -> Response:
     defaults = ProjectIn.model_construct(
-        name="", budget=500, parameters={}, strategy="auto", encoder=settings.encoder, generator=settings.generator
+        name="", budget=500, parameters={}, strategy="auto", encoder="", generator=settings.generator
     )
     return render(request, "projects/new.html", values=defaults)
 
@@ -88,6 +89,18 @@ def settings_page(request: Request, project: AdminProject, db: Db) -> Response:
 def save_settings(request: Request, project: AdminProject, me: Me, form: WholeForm, db: Db) -> Response:
     service.change_project(db, project_id=project.id, patch=edits_in(form, project.kind), user_id=me.id)
     return redirect(request, f"/projects/{project.id}/settings?saved")
+
+
+@router.post("/projects/{project_id}/state")
+def set_state(request: Request, project: AdminProject, me: Me, db: Db, state: Annotated[str, Form()]) -> Response:
+    service.change_project(db, project_id=project.id, patch=validated(ProjectPatch, {"state": state}), user_id=me.id)
+    return redirect(request, f"/projects/{project.id}/settings?saved")
+
+
+@router.post("/projects/{project_id}/delete")
+def delete(request: Request, project: AdminProject, db: Db, confirm: Annotated[Name, Form()]) -> Response:
+    delete_project(db, project_id=project.id, confirm=confirm)
+    return redirect(request, "/")
 
 
 def _members(request: Request, project: Project, db: Db, linked: User | None = None) -> Response:

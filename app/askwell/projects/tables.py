@@ -8,7 +8,7 @@ from askwell.accounts.tables import User
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
 from askwell.kinds import Kind
 from askwell.parameters import Parameters
-from askwell.strategies import MAX_EMPTY_BATCHES, STRATEGIES, Route
+from askwell.strategies import EVALUATION_SHARE, MAX_EMPTY_BATCHES, STRATEGIES, Route
 
 
 class Label(Base):
@@ -18,9 +18,18 @@ class Label(Base):
     id: Mapped[Id]
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     name: Mapped[str]
-    folded: Mapped[str]
+    folded: Mapped[str | None]  # None once it is merged, so that its name is free again
     description: Mapped[str]
     position: Mapped[int]
+    key: Mapped[str | None]  # chosen for it; without one it gets a free digit
+    merged_into: Mapped[int | None]  # the id of a label that is in use. The row stays, as answers name it
+
+
+class ProjectState(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    ARCHIVED = "archived"
+    DELETED = "deleted"  # nobody sees it, and the worker clears all but this row away
 
 
 class Project(Base):
@@ -47,6 +56,17 @@ class Project(Base):
     fallback: Mapped[bool | None]  # None follows the strategy
     charge_seed: Mapped[bool]
     overlap: Mapped[int]
+    overlap_share: Mapped[float]
+    gold_share: Mapped[float]
+    evaluation_share: Mapped[float | None]  # None follows the strategy and the test file
+    fast_seconds: Mapped[float]
+    shortlist: Mapped[bool]
+    approve_generated: Mapped[bool]
+    price: Mapped[float | None]
+    currency: Mapped[str]
+    focus_label_id: Mapped[int | None]
+    state: Mapped[ProjectState] = mapped_column(default=ProjectState.ACTIVE)
+    set_aside: Mapped[list[Any]] = mapped_column(default=list)  # ids of people whose answers do not count
     lease_seconds: Mapped[int]
     parameters: Mapped[dict[str, Any]]
     random_seed: Mapped[int]
@@ -56,12 +76,46 @@ class Project(Base):
     reserved: Mapped[Counter]  # live leases
     held: Mapped[Counter]  # free slots of queries that someone has started
 
+    disputed: Mapped[Counter]  # queries that wait for adjudication, each of which will need a unit
+    chosen: Mapped[Counter]  # queries that were started while a uniform sample was wanted,
+    drawn: Mapped[Counter]  # and those of them that were drawn at random
+    tested: Mapped[bool] = mapped_column(default=False)  # it has a test file
     revision: Mapped[Counter]
     refilled_revision: Mapped[Counter]
     item_count: Mapped[Counter]  # imported and published
     empty_batches: Mapped[Counter]
 
-    labels: Mapped[list[Label]] = relationship(order_by=Label.position)
+    every_label: Mapped[list[Label]] = relationship(order_by=Label.position)
+
+    @property
+    def labels(self) -> list[Label]:
+        return [label for label in self.every_label if label.merged_into is None]
+
+    @property
+    def label_names(self) -> dict[int, str]:
+        """By any id that an answer or a model may hold: a merged label has the name of the one it went into."""
+        names = {label.id: label.name for label in self.every_label}
+        return {label.id: names[label.merged_into or label.id] for label in self.every_label}
+
+    @property
+    def focus_label(self) -> str | None:
+        return self.label_names[self.focus_label_id] if self.focus_label_id else None
+
+    @property
+    def uniform_share(self) -> float:
+        """Of the queries, those that are drawn at random so that the model can be measured."""
+        if self.evaluation_share is None:
+            return EVALUATION_SHARE if self.real_route and not self.tested else 0.0
+        return self.evaluation_share
+
+    @property
+    def ended(self) -> bool:
+        """The budget has no room for another query, and none is open."""
+        return self.reserved == self.held == 0 and self.unheld < self.least_slots
+
+    @property
+    def least_slots(self) -> int:
+        return self.overlap if self.overlap_share == 1 else 1
 
     @property
     def remaining(self) -> int:
@@ -70,7 +124,7 @@ class Project(Base):
     @property
     def unheld(self) -> int:
         """What new queries may use."""
-        return self.remaining - self.held
+        return self.remaining - self.held - self.disputed
 
     @property
     def real_route(self) -> Route | None:

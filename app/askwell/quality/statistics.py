@@ -18,3 +18,14 @@ def krippendorff_alpha(units: Iterable[tuple[Mapping[Any, int], int]]) -> float 
             disagreeing += items * (given**2 - sum(count**2 for count in values.values())) / (given - 1)
     by_chance = totals.total() ** 2 - sum(count**2 for count in totals.values())
     return 1 - (totals.total() - 1) * disagreeing / by_chance if by_chance else None
+
+
+def cohen_kappa(pairs: Mapping[tuple[Any, Any], int]) -> float | None:
+    """From how often one person gave the first value and another the second. Cohen (1960). None while not defined."""
+    firsts, seconds, total = Counter[Any](), Counter[Any](), sum(pairs.values())
+    for (first, second), items in pairs.items():
+        firsts[first] += items
+        seconds[second] += items
+    agreed = total * sum(items for (first, second), items in pairs.items() if first == second)
+    by_chance = sum(items * seconds[value] for value, items in firsts.items())
+    return (agreed - by_chance) / (total**2 - by_chance) if by_chance < total**2 else None

@@ -12,9 +12,10 @@ from askwell.accounts.tables import Purpose, User
 from askwell.errors import Forbidden, NotFound, Unauthenticated
 from askwell.items.tables import Import, ImportState
 from askwell.labelling.tables import Task
-from askwell.models.tables import Training
+from askwell.models.tables import ModelVersion, Training
 from askwell.projects.service import role_of
-from askwell.projects.tables import Project, Role
+from askwell.projects.tables import Project, ProjectState, Role
+from askwell.trail.service import ACTOR
 from askwell.web.context import Db, PathId, is_api
 
 LOGIN_COOKIE = "askwell_login"
@@ -29,10 +30,11 @@ def signed_in(request: Request, db: Db) -> User:
     if is_api(request):
         scheme, token = get_authorization_scheme_param(request.headers.get("Authorization"))
         if scheme.lower() == "bearer" and (user := credentials.holder(db, token, Purpose.API)):
+            db.info[ACTOR] = user.id
             return user
         raise Unauthenticated("unauthenticated", "Send a valid API token as 'Authorization: Bearer TOKEN'.")
     if user := credentials.holder(db, request.cookies.get(LOGIN_COOKIE), Purpose.LOGIN):
-        request.state.user = user
+        request.state.user, db.info[ACTOR] = user, user.id
         return user
     raise Unauthenticated("unauthenticated", "You are signed out. Sign in again in another tab, then carry on here.")
 
@@ -52,7 +54,7 @@ Admin = Annotated[User, Depends(admin)]
 def project_member(project_id: PathId, me: Me, db: Db, request: Request) -> Project:
     project = db.get(Project, project_id)
     role = role_of(db, project_id=project_id, user=me)
-    if project is None or role is None:
+    if project is None or role is None or project.state == ProjectState.DELETED:
         raise NotFound("project")  # outsiders are not told that it exists
     request.state.role = role
     return project
@@ -92,6 +94,14 @@ def training_admin(training_id: PathId, _: Admin, db: Db) -> Training:
     raise NotFound("training")
 
 
+def model_researcher(model_id: PathId, me: Me, db: Db, request: Request) -> ModelVersion:
+    model = db.get(ModelVersion, model_id)
+    if model is None:
+        raise NotFound("model")
+    project_researcher(project_member(model.project_id, me, db, request), request)
+    return model
+
+
 def task_owner(task_id: PathId, me: Me, db: Db) -> Task:
     task = db.get(Task, task_id)
     if task is None or task.user_id != me.id or role_of(db, project_id=task.project_id, user=me) is None:
@@ -104,6 +114,7 @@ AdminProject = Annotated[Project, Depends(project_admin)]
 ResearchImport = Annotated[Import, Depends(import_researcher)]
 AdminImport = Annotated[Import, Depends(import_admin)]
 AdminTraining = Annotated[Training, Depends(training_admin)]
+ResearchModel = Annotated[ModelVersion, Depends(model_researcher)]
 OwnTask = Annotated[Task, Depends(task_owner)]
 OPEN = [Depends(anyone)]
 

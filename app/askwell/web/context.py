@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Form, Path, Query, Request
 from sqlalchemy.orm import Session
 
 from askwell.db import CONNECTIONS, MAX_ID, Database
@@ -38,3 +38,5 @@ def _session(database: AppDatabase) -> Iterator[Session]:
 # No more sessions than connections: threads waiting for a connection would starve the requests that hold one.
 Db = Annotated[Session, Depends(_session, scope="function", max_concurrency=CONNECTIONS)]
 PathId = Annotated[int, Path(ge=0, le=MAX_ID)]
+OptionalId = Annotated[int | None, Query(ge=1, le=MAX_ID)]
+FormId = Annotated[int | None, Form(ge=0, le=MAX_ID)]

@@ -1,12 +1,12 @@
 """Lists in the API, a page at a time."""
 
-from collections.abc import Callable
-from typing import Annotated, Generic, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Query
 from pydantic import BaseModel, Field
 from sqlalchemy import Select
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy.orm import Session
 
 from askwell.db import MAX_ID
 
@@ -19,18 +19,28 @@ class Page(BaseModel, Generic[Out]):
     next: str | None = Field(description="The cursor of the next page, if there is one.")
 
 
-class _Window(BaseModel):
+class Paging(BaseModel):
     cursor: int = Field(default=0, ge=0, le=MAX_ID)
     limit: int = Field(default=100, ge=1, le=1000)
 
 
-Window = Annotated[_Window, Query()]
+Window = Annotated[Paging, Query()]
+
+
+def rows_in(
+    db: Session, rows: Select[Row], key: Any, window: Paging, *, newest_first: bool = False
+) -> tuple[Sequence[Row], str | None]:
+    """With the cursor of the next page. `key` is a whole number that no two rows share."""
+    if window.cursor:
+        rows = rows.where(key < window.cursor if newest_first else key > window.cursor)
+    in_order = rows.add_columns(key.label("cursor")).order_by(key.desc() if newest_first else key)
+    found = db.execute(in_order.limit(window.limit + 1)).all()
+    following = str(found[-2][-1]) if len(found) > window.limit else None
+    return [row[0] for row in found[: window.limit]], following
 
 
 def page_of(
-    db: Session, rows: Select[Row], key: InstrumentedAttribute[int], window: _Window, out: Callable[[Row], Out]
+    db: Session, rows: Select[Row], key: Any, window: Paging, out: Callable[[Row], Out], *, newest_first: bool = False
 ) -> Page[Out]:
-    found = db.scalars(rows.where(key > window.cursor).order_by(key).limit(window.limit + 1)).all()
-    shown = found[: window.limit]
-    following = str(getattr(shown[-1], key.key)) if len(found) > len(shown) else None
+    shown, following = rows_in(db, rows, key, window, newest_first=newest_first)
     return Page(results=[out(row) for row in shown], next=following)

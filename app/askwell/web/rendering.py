@@ -2,7 +2,9 @@
 
 from base64 import b64encode
 from datetime import datetime
+from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -16,6 +18,7 @@ from askwell.formats.columns import as_text
 from askwell.formats.pictures import TINY_SIDE
 from askwell.kinds import OWN_ENCODERS, PHOTO_ENCODER, PIXELS
 from askwell.parameters import Parameters
+from askwell.settings import Settings
 from askwell.strategies import STRATEGIES
 
 # No HTML, and no images: they would tell another site who is labelling.
@@ -34,6 +37,20 @@ def _plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def _about(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    return "about " + (
+        _plural(round(seconds / 60), "minute") if seconds < 5400 else _plural(round(seconds / 3600), "hour")
+    )
+
+
+def _with_query(request: Request, **changes: object) -> str:
+    """This page's address, with other values in its query."""
+    values = {name: value for name, value in (dict(request.query_params) | changes).items() if value}
+    return f"{url(request, request.scope['path'])}?{urlencode(values)}"
+
+
 _TEMPLATES = Environment(
     loader=FileSystemLoader(asset_folder("templates")),
     autoescape=True,
@@ -45,6 +62,7 @@ _TEMPLATES.globals |= {"strategies": STRATEGIES, "default_parameters": Parameter
 _TEMPLATES.globals |= {
     "own_encoders": OWN_ENCODERS,
     "pixels": PIXELS,
+    "english_models": [Settings.model_fields[name].default for name in ("encoder", "generator")],
     "photo_encoder": PHOTO_ENCODER,
     "tiny_side": TINY_SIDE,
 }
@@ -54,6 +72,8 @@ _TEMPLATES.filters |= {
     "percent": "{:.0%}".format,
     "plural": _plural,
     "ago": _ago,
+    "about": _about,
+    "tenths": "{:.1%}".format,
     "as_text": as_text,
     "base64": lambda content: b64encode(content).decode(),
     "breakable": lambda name: Markup("_<wbr>").join(name.split("_")),
@@ -75,6 +95,7 @@ def link_base(request: Request) -> str:
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
     page = _TEMPLATES.get_template(template).render(
         url=lambda path: url(request, path),
+        with_query=partial(_with_query, request),
         here=request.scope["path"],
         me=getattr(request.state, "user", None),
         role=getattr(request.state, "role", None),

@@ -1,25 +1,52 @@
 """Loading pretrained models. torch is imported only here and only when needed, since that takes seconds."""
 
+import hashlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from logging import ERROR, getLogger
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from huggingface_hub import try_to_load_from_cache
 
 from askwell.errors import Unavailable
 from askwell.kinds import OWN_ENCODERS, Kind
-from askwell_worker.engine.spaces import Encoder
+from askwell_worker.engine.arrays import Vectors
+from askwell_worker.engine.spaces import Encoder, HasInt8
 
 if TYPE_CHECKING:
     from askwell_worker.engine.decoders.language_model import LanguageModel
 
+MANY = 2000  # texts, for which making 8-bit weights pays
 _FIRST_IMPORT = threading.Lock()
+
+
+def model_stamp(name: str) -> str | None:
+    """A downloaded model's commit, or when a folder's files last changed."""
+    if Path(name).is_dir():
+        return str(max((path.stat().st_mtime_ns for path in Path(name).rglob("*")), default=0))
+    try:
+        found = try_to_load_from_cache(name, "config.json")
+    except ValueError:  # not a name that the hub could have
+        return None
+    return Path(found).parent.name if isinstance(found, str) else None
+
+
+def encode_many(encoder: Encoder, name: str, contents: Sequence[Any], folder: Path) -> Vectors:
+    """Some of many items, with 8-bit weights if the encoder can have them. Those are kept in `folder`."""
+    if not isinstance(encoder, HasInt8):
+        return encoder.encode(contents)
+    key = hashlib.blake2b(f"{name} {model_stamp(name)}".encode(), digest_size=8).hexdigest()
+    return encoder.encode_quickly(contents, folder / f"int8-{key}.onnx")
 
 
 @contextmanager
 def explained(role: str, name: str, advice: str) -> Iterator[None]:
     from transformers.utils import logging
 
+    getLogger("sentence_transformers").setLevel(ERROR)
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     try:

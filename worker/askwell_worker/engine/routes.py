@@ -14,18 +14,19 @@ from askwell_worker.engine.view import LatentView, Pick, Point, View
 
 PROMPT_ITEMS = 8
 _COLD_START = Route("centres", "compact")
+_FOCUS = Route("focus", "itself")
 _LATENT_COLD_START = Route("latent_prior", "latent")
 
 
-def points(route: Route, view: View | LatentView) -> Iterator[tuple[Route, Point]]:
-    def of(stage: Route) -> Iterator[tuple[Route, Point]]:
-        return (
-            (stage, point) for point in import_module(f"askwell_worker.engine.selectors.{stage.selector}").select(view)
-        )
+def _selected(stage: Route, view: View | LatentView) -> Iterator[tuple[Route, Point]]:
+    selector = import_module(f"askwell_worker.engine.selectors.{stage.selector}")
+    return ((stage, point) for point in selector.select(view))
 
-    standing_in = of(_LATENT_COLD_START if route.trained else _COLD_START)
+
+def points(route: Route, view: View | LatentView) -> Iterator[tuple[Route, Point]]:
+    standing_in = _selected(_LATENT_COLD_START if route.trained else _COLD_START, view)
     unseen_share = view.unseen_share if route.explores and isinstance(view, View) else 0
-    for own in of(route):
+    for own in _selected(route, view):
         while unseen_share and view.rng.random() < unseen_share:
             yield next(standing_in)
         yield own
@@ -41,9 +42,10 @@ def pick_real(route: Route, view: View, count: int) -> list[Pick]:
     """Distinct free pool items, best first. Fewer if the pool runs out, or if walks must wait for their answers."""
     view = replace(view, free=view.free.copy())
     coming = points(route, view)
-    picks = []
+    focused = _selected(_FOCUS, view) if route.focuses and view.focus is not None else iter(())
+    picks: list[Pick] = []
     for _ in range(min(count, int(np.count_nonzero(view.free)))):
-        stage, point = next(coming)
+        stage, point = (next(focused, None) if (view.asked + len(picks)) % 2 == 0 else None) or next(coming)
         row = decoder_of(stage)(view, point)
         view.free[row] = False
         picks.append(Pick(row, point, stage.selector))

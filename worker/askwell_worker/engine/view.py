@@ -9,6 +9,7 @@ import numpy as np
 from askwell.parameters import Parameters
 from askwell_worker.engine.arrays import Labels, Mask, Rows, Values, Vector, Vectors
 from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.prior import Prior
 from askwell_worker.engine.clusters import Clusters
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class View:
     parameters: Parameters = field(default_factory=Parameters)
     steps: tuple[Step, ...] = ()  # in this space, in order
     seed_count: int = 0  # how many of the labelled items, the first ones, were never asked about
+    prior: Prior | None = None
+    focus: int | None = None  # the class that matters most
     memo: dict[str, Any] = field(default_factory=dict)  # kept between views, to save work but never to change a result
 
     @property

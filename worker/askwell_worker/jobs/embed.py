@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,14 @@ from askwell.monitoring.tables import Job
 from askwell_worker import artifacts
 from askwell_worker.engine import clusters
 from askwell_worker.engine.arrays import Rows
+from askwell_worker.engine.classifiers.prior import SAMPLE
+from askwell_worker.engine.pretrained import MANY, encode_many
 from askwell_worker.engine.spaces import Encoder, ReadsOnlyTheStart
 from askwell_worker.engine.spaces.columns import Columns
 from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
+from askwell_worker.jobs.borrowing import with_borrowed
 from askwell_worker.jobs.layout import Layout
+from askwell_worker.jobs.names import store_names
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.store import UNSAVED_ROWS
 from askwell_worker.jobs.workshop import ENCODER_FILE, Workshop
@@ -30,7 +35,7 @@ BATCH_ITEMS = {Kind.TEXT: 128, Kind.TABLE: 512, Kind.IMAGE: 16}
 BATCH_CHARACTERS = 16_000  # so that long texts make short batches
 ENCODED_CHARACTERS = 2000  # about what an encoder reads of one text
 LEARNT_CELLS = 2_000_000  # so that a wide table is profiled on fewer rows
-POOL_BEFORE_TEST = 2000
+POOL_BEFORE_TEST = SAMPLE
 GROWTH = 1.25  # a learnt encoder and the clusters are made again when the items have grown by this much
 
 
@@ -53,11 +58,16 @@ def _embed_slice(workshop: Workshop, snapshot: Snapshot, encoder: Encoder) -> No
     missing, project = _missing(snapshot), snapshot.project
     deadline = time.monotonic() + SLICE_SECONDS
     done, vectors, long = 0, [], []
+    # Making 8-bit weights takes some seconds, so the first questions do not wait for it.
+    many = len(snapshot.catalogue.corpus) >= MANY and not snapshot.unstarted and not len(snapshot.needed_now)
+    folder = workshop.settings.artifacts_dir / "encoders"
+    encode = partial(encode_many, encoder, snapshot.space.encoder, folder=folder) if many else encoder.encode
     while done < len(missing) and time.monotonic() < deadline:
         batch = _batch(workshop.contents(project, missing[done : done + BATCH_ITEMS[project.kind]]))
-        vectors.append(encoder.encode(batch))
+        ids = missing[done : done + len(batch)]
+        vectors.append(with_borrowed(snapshot, ids, batch, encode))
         if isinstance(encoder, ReadsOnlyTheStart):
-            long += missing[done : done + len(batch)][encoder.too_long(batch)].tolist()
+            long += ids[encoder.too_long(batch)].tolist()
         done += len(batch)
     if long:
         with workshop.database.session() as db, writing(db):
@@ -106,7 +116,10 @@ def embed(workshop: Workshop, job: Job) -> None:
     if snapshot.space.encoder in LEARNT and snapshot.space.fitted_on is None:
         learnt = _learn_encoder(workshop, snapshot)
     elif not start_over:
-        _embed_slice(workshop, snapshot, workshop.encoder(snapshot.project, snapshot.space))
+        encoder = workshop.encoder(snapshot.project, snapshot.space)
+        if snapshot.names is None:
+            store_names(snapshot.store.folder, snapshot.project, encoder)
+        _embed_slice(workshop, snapshot, encoder)
         layout = Layout(snapshot.catalogue, snapshot.store.load())
         _cluster(snapshot, layout)
     imported = layout.imported_count

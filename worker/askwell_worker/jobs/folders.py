@@ -7,17 +7,17 @@ from askwell.projects.tables import Project
 from askwell.settings import Settings
 
 
-def _project_folder(settings: Settings, project: Project) -> Path:
+def project_folder(settings: Settings, project: Project) -> Path:
     # With the seed in the name, a new database never takes an old one's files for its own.
     return settings.artifacts_dir / f"project-{project.id}-{project.random_seed}"
 
 
 def space_folder(settings: Settings, project: Project, space_id: int) -> Path:
-    return _project_folder(settings, project) / f"space-{space_id}"
+    return project_folder(settings, project) / f"space-{space_id}"
 
 
 def training_folder(settings: Settings, project: Project, training_id: int) -> Path:
-    return _project_folder(settings, project) / f"training-{training_id}"
+    return project_folder(settings, project) / f"training-{training_id}"
 
 
 def remove_older_spaces(folder: Path) -> None:

@@ -89,7 +89,8 @@ def generate(workshop: Workshop, job: Job) -> None:
 
     with workshop.database.session() as db, locked(db, job.project_id) as project:
         changed = any(
-            getattr(project, name) != getattr(seen, name) for name in ("strategy", "generated_only", "item_count")
+            getattr(project, name) != getattr(seen, name)
+            for name in ("strategy", "generated_only", "item_count", "state")
         )
         if changed or exists(db, Item.project_id == project.id, Item.digest.in_(map(text_digest, texts))):
             return  # the filters have not seen the new setting or the file that is coming in
@@ -104,7 +105,7 @@ def generate(workshop: Workshop, job: Job) -> None:
                     digest=text_digest(new.text),
                     queued=True,
                 ),
-                state=QueryState.CANDIDATE,
+                state=QueryState.UNAPPROVED if project.approve_generated else QueryState.CANDIDATE,
                 strategy=seen.strategy,
                 selector=new.selector,
                 generator=training.kind if training else seen.generator,

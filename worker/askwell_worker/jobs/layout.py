@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from askwell_worker.engine.arrays import Mask, Rows
+from askwell_worker.engine.classifiers.prior import SAMPLE
 from askwell_worker.engine.clusters import Clusters
 from askwell_worker.jobs.store import Embedded
 from askwell_worker.jobs.workshop import Catalogue
@@ -19,6 +20,13 @@ class Layout:
     @cached_property
     def corpus(self) -> Rows:
         return self.embedded.known_rows(self.catalogue.corpus)
+
+    @cached_property
+    def reference(self) -> Rows:
+        """A random sample of the pool, filled up with seeds. It is embedded first, so it soon stays the same."""
+        return self.embedded.known_rows(np.concatenate([self.catalogue.pool[:SAMPLE], self.catalogue.seed[:SAMPLE]]))[
+            :SAMPLE
+        ]
 
     @cached_property
     def imported_count(self) -> int:

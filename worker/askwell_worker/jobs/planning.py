@@ -6,14 +6,15 @@ from askwell.db import count
 from askwell.items.service import has_corpus
 from askwell.items.tables import FROM_A_FILE
 from askwell.labelling import queue
-from askwell.labelling.tables import UNASKED, Query
+from askwell.labelling.tables import UNASKED, Query, QueryState
 from askwell.models import rest, trainings
 from askwell.models.service import current_space
 from askwell.monitoring.jobs import standing_jobs
 from askwell.monitoring.tables import Job, JobKind, JobState
-from askwell.projects.tables import Project
+from askwell.projects.tables import Project, ProjectState
 from askwell_worker.engine.writing import wanted_stock
 
+APPROVAL_STOCK = 60  # an insider reads every one, so none are written only to be ranked
 LOW_STOCK = 8  # below this, an annotator is about to wait
 
 
@@ -32,13 +33,15 @@ def _plan_generating(db: Session, project: Project, job: Job) -> None:
     route = project.generated_route
     if route is None or project.exhausted or project.spent == project.total:
         return
+    if project.state == ProjectState.ARCHIVED:
+        return
     if route.trained and not trainings.current_generator(db, project):
         return
     generated = (Query.project_id == project.id, queue.about(~FROM_A_FILE))
-    stock = count(db, Query, *generated, Query.state.in_(UNASKED))
+    stock = count(db, Query, *generated, Query.state.in_([QueryState.UNAPPROVED, *UNASKED]))
     asked = count(db, Query, *generated, Query.taken > 0)
     wanted = wanted_stock(route, depth=queue_depth(project), asked=asked, walks=project.methods.walks)
-    if stock < wanted:
+    if stock < (APPROVAL_STOCK if project.approve_generated else wanted):
         _ask_for(job, urgent=stock < min(LOW_STOCK, queue_depth(project)))
 
 
@@ -48,6 +51,8 @@ def plan(db: Session, project: Project, *, vectors_needed: bool = False, fitted:
     if vectors_needed or space.embedded < project.item_count:
         _ask_for(jobs[JobKind.EMBED], urgent=vectors_needed or space.embedded == 0)
     trainings.start_due(db, project, labels_settled=fitted and not vectors_needed)
+    if jobs[JobKind.ASSESS].result.get("revision", 0) < project.refilled_revision:
+        _ask_for(jobs[JobKind.ASSESS], urgent=False)
     if trainings.running(db, project):
         _ask_for(jobs[JobKind.TRAIN], urgent=False)
     if rest.due(db, project):

@@ -7,23 +7,11 @@ from askwell.budget.service import locked
 from askwell.errors import Unavailable
 from askwell.kinds import Kind
 from askwell.models.service import serving_model
-from askwell.models.tables import ModelVersion
 from askwell.monitoring.tables import Job
 from askwell.projects.tables import Project
-from askwell_worker.engine.arrays import Vectors
-from askwell_worker.jobs.folders import space_folder
-from askwell_worker.jobs.refit import load_classifier
-from askwell_worker.jobs.trained import load_finetuned
+from askwell_worker.jobs.refit import decision_of
+from askwell_worker.jobs.serving import scorer
 from askwell_worker.jobs.workshop import Workshop
-
-
-def _probabilities(workshop: Workshop, project: Project, model: ModelVersion, contents: list[Any]) -> Vectors:
-    if model.training:
-        return load_finetuned(workshop, project, model.training).probabilities(contents)
-    classifier = load_classifier(space_folder(workshop.settings, project, model.space_id), model)
-    if classifier is None:
-        raise Unavailable("rebuilding", "The model's file is missing. It is being trained again.")
-    return classifier.probabilities(workshop.encoder(project, model.space).encode(contents))
 
 
 def _predict(workshop: Workshop, job: Job) -> dict[str, Any]:
@@ -32,14 +20,11 @@ def _predict(workshop: Workshop, job: Job) -> dict[str, Any]:
         model = serving_model(db, project)
         assert model, "a prediction is asked for only once there is a model"
         db.refresh(model, ["space", "training"])
-        names = {label.id: label.name for label in project.labels}
-    given, predictions = job.params["items"], []
-    contents = [*map(b64decode, given)] if project.kind == Kind.IMAGE else given
-    for chances in _probabilities(workshop, project, model, contents).tolist():
-        known = {names[label_id]: chance for label_id, chance in zip(model.label_ids, chances, strict=True)}
-        label = max(known, key=known.__getitem__)
-        predictions.append({"label": label, "probabilities": dict.fromkeys(names.values(), 0.0) | known})
-    return {"model_version": model.version, "predictions": predictions}
+        names = project.label_names
+    given = job.params["items"]
+    scores = scorer(workshop, project, model)([*map(b64decode, given)] if project.kind == Kind.IMAGE else given)
+    found = decision_of(model).predictions(scores, [names[at] for at in model.label_ids], [*names.values()])
+    return {"model_version": model.version, "predictions": found}
 
 
 def predict(workshop: Workshop, job: Job) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from askwell.labelling.tables import Query, QueryState
 from askwell.models.service import add_model, current_model, current_space, retire_models
 from askwell.models.tables import LINEAR
 from askwell.monitoring.tables import Job
-from askwell.projects.tables import Project
+from askwell.projects.keys import SHORTLIST
+from askwell.projects.tables import Project, ProjectState
 from askwell.strategies import STRATEGIES
 from askwell_worker.engine.routes import choose
 from askwell_worker.engine.view import Pick, View
@@ -34,10 +35,19 @@ def _choose(snapshot: Snapshot, view: View) -> list[Pick | int]:
     )
 
 
-def _replace_ready(db: Session, project: Project, snapshot: Snapshot, chosen: list[Pick | int]) -> None:
+def _shortlist(project: Project, view: View | None, choice: Pick | int) -> list[int] | None:
+    if not (project.shortlist and view and view.classifier and len(project.labels) > SHORTLIST):
+        return None
+    scores = view.classifier.scores(view.vectors[choice.row if isinstance(choice, Pick) else choice])
+    return sorted(view.classifier.classes[scores.argsort()[-SHORTLIST:]].tolist())
+
+
+def _replace_ready(
+    db: Session, project: Project, snapshot: Snapshot, view: View | None, chosen: list[Pick | int]
+) -> None:
     queue.clear_ready(db, project)
     ids, model = snapshot.embedded.ids, current_model(db, project.id)
-    model_id = model.id if model and model.space_id == snapshot.space.id else None
+    version = model.version if model and model.space_id == snapshot.space.id else None
     item_ids = [int(ids[choice.row if isinstance(choice, Pick) else choice]) for choice in chosen]
     # Some may have been leased, or made test items, since the snapshot.
     free = {
@@ -61,7 +71,8 @@ def _replace_ready(db: Session, project: Project, snapshot: Snapshot, chosen: li
             query = stock[item_id]
         else:
             continue
-        query.state, query.rank, query.strategy, query.model_id = QueryState.READY, rank, project.strategy, model_id
+        query.state, query.rank, query.strategy, query.model_version = QueryState.READY, rank, project.strategy, version
+        query.shortlist = _shortlist(project, view, choice)
 
 
 def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
@@ -69,6 +80,7 @@ def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
     seen = snapshot.project
     return (
         project.refilled_revision == seen.refilled_revision
+        and project.state != ProjectState.DELETED
         and project.strategy == seen.strategy
         and current_space(db, project.id).id == snapshot.space.id
     )
@@ -87,7 +99,7 @@ def refill(workshop: Workshop, job: Job) -> None:
             add_model(db, model)
         if snapshot.models[LINEAR] and len(set(snapshot.training[:, 1])) < 2:
             retire_models(db, project)
-        _replace_ready(db, project, snapshot, chosen)
+        _replace_ready(db, project, snapshot, view, chosen)
         project.refilled_revision = snapshot.project.revision
         plan(db, project, vectors_needed=vectors_needed, fitted=project.revision == snapshot.project.revision)
     if models:

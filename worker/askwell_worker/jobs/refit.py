@@ -1,15 +1,19 @@
 """Fitting the fast classifiers to a snapshot, and keeping their versions."""
 
 import hashlib
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from askwell.models.tables import LINEAR, NEAREST, ModelVersion
 from askwell_worker import artifacts
-from askwell_worker.engine.classifiers import linear
+from askwell_worker.engine.arrays import Labels, Rows
+from askwell_worker.engine.classifiers import calibration
+from askwell_worker.engine.classifiers.decision import Decision
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.nearest import Nearest
+from askwell_worker.engine.classifiers.prior import Prior
 from askwell_worker.engine.classifiers.scoring import scores_of
 from askwell_worker.jobs import folders
 from askwell_worker.jobs.snapshot import Snapshot
@@ -36,24 +40,48 @@ def stored_classifier(snapshot: Snapshot) -> Linear | None:
     return found if isinstance(found := _stored(snapshot, LINEAR), Linear) else None
 
 
+def decision_of(model: ModelVersion) -> Decision:
+    return Decision(**model.settings["decision"])
+
+
+def focus_among(snapshot: Snapshot, label_ids: list[int]) -> int | None:
+    focus = snapshot.project.focus_label_id
+    return label_ids.index(focus) if focus in label_ids else None
+
+
+def _decision(snapshot: Snapshot, classifier: Linear | Nearest, rows: Rows, labels: Labels, prior: Prior) -> Decision:
+    vectors, count, kind = snapshot.embedded.vectors, calibration.calibrated_on(len(rows)), type(classifier)
+    rows, labels = rows[:count], labels[:count]
+    sharpness = snapshot.workshop.kept(
+        snapshot.project,
+        f"sharpness of {kind.__name__}",
+        (snapshot.prior_stamp, rows.tobytes(), labels.tobytes()),
+        lambda: calibration.sharpness(kind, vectors[rows], labels, prior),
+    )
+    if (focus := focus_among(snapshot, classifier.classes.tolist())) is None:
+        return Decision(sharpness)
+    return Decision.of(sharpness, focus, classifier.scores(vectors[snapshot.layout.reference]))
+
+
 def _refit(snapshot: Snapshot, kind: str) -> tuple[Linear | Nearest | None, ModelVersion | None]:
-    rows, labels = snapshot.embedded_part(snapshot.training)
-    if len(np.unique(labels)) < 2 or not len(snapshot.corpus):
+    (rows, labels), prior = snapshot.embedded_part(snapshot.training), snapshot.prior
+    if len(np.unique(labels)) < 2 or prior is None:
         return None, None
     test_rows, test_labels = snapshot.embedded_part(snapshot.testing)
     scored = 0 < len(test_rows) == len(snapshot.testing)
-    seen = (np.array([snapshot.space.id, len(test_rows) * scored]), snapshot.embedded.ids[rows], labels)
-    fingerprint = hashlib.blake2b(np.concatenate(seen).tobytes(), digest_size=8).hexdigest()
+    seen = ([snapshot.project.focus_label_id or 0], test_labels * scored, snapshot.embedded.ids[rows], labels)
+    fingerprint = hashlib.blake2b(
+        np.concatenate(seen).tobytes() + snapshot.prior_stamp.encode(), digest_size=8
+    ).hexdigest()
     before = snapshot.models.get(kind)
     if before and before.fingerprint == fingerprint and (stored := _stored(snapshot, kind)):
         return stored, None
-
     vectors = snapshot.embedded.vectors
-    classifier = (
-        Linear.fit(vectors[rows], labels, reference=vectors[snapshot.corpus[-linear.REFERENCE_ITEMS :]])
-        if kind == LINEAR
-        else Nearest.fit(vectors[rows], labels)
-    )
+    classifier = Linear.fit(vectors[rows], labels, prior) if kind == LINEAR else Nearest.fit(vectors[rows], labels)
+    decision, scores = _decision(snapshot, classifier, rows, labels, prior), {}
+    if scored:
+        chosen = decision.choose(decision.chances(classifier.scores(vectors[test_rows])))
+        scores = scores_of(test_labels, classifier.classes[chosen])
     model = ModelVersion(
         project_id=snapshot.project.id,
         kind=kind,
@@ -62,8 +90,8 @@ def _refit(snapshot: Snapshot, kind: str) -> tuple[Linear | Nearest | None, Mode
         trained_on=len(rows),
         fingerprint=fingerprint,
         label_ids=classifier.classes.tolist(),
-        settings={"C": linear.C} if kind == LINEAR else {},
-        scores=scores_of(test_labels, classifier.predict(vectors[test_rows])) if scored else {},
+        settings={"decision": asdict(decision)},
+        scores=scores,
     )
     artifacts.write(_path(snapshot.store.folder, model), vars(classifier))
     return classifier, model

@@ -8,13 +8,15 @@ from sqlalchemy import delete, select
 
 from askwell.budget.service import locked
 from askwell.db import delete_in_chunks, insert_many, writing
+from askwell.exports.choice import shown_files
 from askwell.items.contents import import_ids
+from askwell.items.tables import Use
 from askwell.models import rest
 from askwell.models.service import serving_model
 from askwell.models.tables import ModelVersion, Prediction, Sweep
 from askwell.monitoring.tables import Job
 from askwell_worker.engine.arrays import Rows, Vectors
-from askwell_worker.jobs.refit import load_classifier
+from askwell_worker.jobs.refit import decision_of, load_classifier
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.trained import load_finetuned
 from askwell_worker.jobs.workshop import Workshop
@@ -28,12 +30,12 @@ def _predictor(workshop: Workshop, snapshot: Snapshot, model: ModelVersion) -> C
     project, embedded = snapshot.project, snapshot.embedded
     if model.training:
         finetuned = load_finetuned(workshop, project, model.training)
-        return lambda ids: finetuned.probabilities(workshop.contents(project, ids))
+        return lambda ids: finetuned.scores(workshop.contents(project, ids))
     # Kept, because its file is pruned after a few more answers.
     fitted = workshop.kept(project, "sweep", model.id, lambda: load_classifier(snapshot.store.folder, model))
     if fitted is None or model.space_id != snapshot.space.id:
         return None
-    return lambda ids: fitted.probabilities(embedded.vectors[embedded.rows_of(ids)])
+    return lambda ids: fitted.scores(embedded.vectors[embedded.rows_of(ids)])
 
 
 def _forget_older(workshop: Workshop, sweep: Sweep) -> None:
@@ -42,6 +44,19 @@ def _forget_older(workshop: Workshop, sweep: Sweep) -> None:
             delete_in_chunks(db, Prediction.item_id, Prediction.sweep_id == old)
             with writing(db):
                 db.execute(delete(Sweep).where(Sweep.id == old))
+
+
+def _finish(workshop: Workshop, snapshot: Snapshot, sweep: Sweep) -> None:
+    with workshop.database.session() as db:
+        bands = rest.count_bands(
+            db, sweep, [run.id for run in shown_files(db, snapshot.project) if run.use != Use.TEST]
+        )
+        with locked(db, sweep.project_id):
+            if import_ids(db, sweep.project_id) != list(snapshot.catalogue.imports):
+                return
+            stored = db.get_one(Sweep, sweep.id)
+            stored.imports, stored.bands = list(snapshot.catalogue.imports), bands
+    _forget_older(workshop, sweep)
 
 
 def label_the_rest(workshop: Workshop, job: Job) -> None:
@@ -60,10 +75,12 @@ def label_the_rest(workshop: Workshop, job: Job) -> None:
             db.add(Sweep(project_id=project.id, revision=project.revision))
         return
     deadline, size = time.monotonic() + SLICE_SECONDS, BATCH_TEXTS if model.training else BATCH_VECTORS
+    decision = decision_of(model)
     while time.monotonic() < deadline:
         batch, ids = ids[:size], ids[size:]
-        chances = predict(batch) if len(batch) else np.ones((0, 1), np.float32)
-        labels, confidences = np.array(model.label_ids)[chances.argmax(axis=1)], chances.max(axis=1).astype(float)
+        chances = decision.chances(predict(batch) if len(batch) else np.ones((0, len(model.label_ids)), np.float32))
+        chosen = decision.choose(chances)
+        labels, confidences = np.array(model.label_ids)[chosen], chances[np.arange(len(batch)), chosen].astype(float)
         rows = [
             (sweep.id, *row) for row in zip(batch.tolist(), labels.tolist(), confidences.round(4).tolist(), strict=True)
         ]
@@ -76,10 +93,7 @@ def label_the_rest(workshop: Workshop, job: Job) -> None:
                 stored.predicted + len(rows),
                 int(batch.max(initial=stored.last_item_id)),
             )
-            if not len(ids) and import_ids(db, job.project_id) == list(snapshot.catalogue.imports):
-                stored.imports = list(snapshot.catalogue.imports)
         sweep = stored
         if not len(ids):
-            break
-    if sweep.done:
-        _forget_older(workshop, sweep)
+            _finish(workshop, snapshot, sweep)
+            return

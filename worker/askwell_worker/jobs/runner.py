@@ -1,6 +1,7 @@
 """Running one job, and keeping its row true."""
 
 import logging
+import shutil
 from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
@@ -12,16 +13,21 @@ from askwell.db import now, writing
 from askwell.errors import AskwellError
 from askwell.items.importing import fail_import, run_import
 from askwell.monitoring.tables import STANDING, Job, JobKind, JobState
+from askwell.projects.deletion import purge
 from askwell.projects.tables import Project
 from askwell.text import printable
+from askwell_worker.jobs.assess import assess
 from askwell_worker.jobs.embed import embed
 from askwell_worker.jobs.explain import explain
+from askwell_worker.jobs.folders import project_folder
 from askwell_worker.jobs.generate import generate
 from askwell_worker.jobs.inspect import inspect
+from askwell_worker.jobs.package import package
 from askwell_worker.jobs.planning import plan
 from askwell_worker.jobs.predict import predict
 from askwell_worker.jobs.refill import refill
 from askwell_worker.jobs.rest import label_the_rest
+from askwell_worker.jobs.similar import similar
 from askwell_worker.jobs.train import train
 from askwell_worker.jobs.workshop import Workshop
 
@@ -36,12 +42,22 @@ def _import(workshop: Workshop, job: Job) -> None:
         run_import(db, workshop.settings, import_id=job.params["import_id"])
 
 
+def _purge(workshop: Workshop, job: Job) -> None:
+    with workshop.database.session() as db:
+        purge(db, workshop.settings, project_id=job.project_id)
+        shutil.rmtree(project_folder(workshop.settings, db.get_one(Project, job.project_id)), ignore_errors=True)
+
+
 _HANDLERS: dict[JobKind, Callable[[Workshop, Job], dict[str, Any] | None]] = {
     JobKind.REFILL: refill,
     JobKind.EMBED: embed,
     JobKind.GENERATE: generate,
     JobKind.TRAIN: train,
     JobKind.REST: label_the_rest,
+    JobKind.ASSESS: assess,
+    JobKind.SIMILAR: similar,
+    JobKind.PACKAGE: package,
+    JobKind.PURGE: _purge,
     JobKind.IMPORT: _import,
     JobKind.INSPECT: inspect,
     JobKind.EXPLAIN: explain,
@@ -54,12 +70,9 @@ def due_jobs(*conditions: ColumnElement[bool]) -> Select[Job]:
     behind = (
         (Job.kind == JobKind.REFILL) & (Job.state == JobState.DONE) & (Project.revision > Project.refilled_revision)
     )
-    retry = (Job.state == JobState.FAILED) & (Job.retry_at <= now())
-    return (
-        select(Job)
-        .join(Project)
-        .where(Job.state.in_([JobState.QUEUED, JobState.RUNNING]) | behind | retry, *conditions)
-    )
+    retry = Job.state.in_([JobState.QUEUED, JobState.FAILED]) & (Job.retry_at <= now())
+    queued = (Job.state == JobState.QUEUED) & Job.retry_at.is_(None)
+    return select(Job).join(Project).where((Job.state == JobState.RUNNING) | queued | behind | retry, *conditions)
 
 
 def _start(workshop: Workshop, job_id: int) -> Job | None:
@@ -82,10 +95,12 @@ def _finish(workshop: Workshop, started: Job, result: dict[str, Any] | None, err
             job.runs, job.updated_at, job.result = job.runs + 1, now(), result or job.result
             job.state, job.failures = (JobState.FAILED, job.failures + 1) if error else (JobState.DONE, 0)
             job.error_code, job.error = (error.code, printable(error.detail)) if error else (None, None)
-            if job.kind in STANDING:
-                job.retry_at = now() + timedelta(seconds=min(MAX_PAUSE_SECONDS, 5 * 2 ** min(job.failures, 10)))
-                if error or job.kind != JobKind.REFILL:  # a refill plans as it publishes
-                    plan(db, project)
+            pause = min(MAX_PAUSE_SECONDS, 5 * 2 ** min(job.failures, 10)) if error else job.result.get("rest_seconds")
+            job.retry_at = (
+                now() + timedelta(seconds=pause) if pause and job.kind in (*STANDING, JobKind.PURGE) else None
+            )
+            if job.kind in STANDING and (error or job.kind != JobKind.REFILL):  # a refill plans as it publishes
+                plan(db, project, fitted=job.kind == JobKind.ASSESS and project.revision == project.refilled_revision)
 
 
 def run_job(workshop: Workshop, job_id: int) -> None:

@@ -1,5 +1,6 @@
 """A project at one revision: read from the database in one short transaction, and turned into the engine's view."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
 from askwell.items.tables import FROM_A_FILE, Item, Use, published
+from askwell.kinds import Kind
 from askwell.labelling.slots import live_in
 from askwell.labelling.tables import UNASKED, Query, QueryState, Task
 from askwell.models.service import current_model, current_space
@@ -18,9 +20,12 @@ from askwell.models.tables import LINEAR, NEAREST, ModelVersion, Space, Training
 from askwell.models.trainings import current_generator
 from askwell.projects.tables import Project
 from askwell_worker.engine.arrays import Labels, Rows, Vector
+from askwell_worker.engine.assessment import uniform_sample
 from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.prior import Prior
 from askwell_worker.engine.view import Point, Step, View
 from askwell_worker.jobs.layout import Layout
+from askwell_worker.jobs.names import names_stamp, stored_names
 from askwell_worker.jobs.store import Embedded, Store
 from askwell_worker.jobs.workshop import ENCODER_FILE, Catalogue, Workshop
 
@@ -49,6 +54,32 @@ class Snapshot:
     testing: Rows
     store: Store
     layout: Layout
+    workshop: Workshop
+
+    @cached_property
+    def names(self) -> dict[int, Vector] | None:
+        """None while they are still to be embedded. Only texts can be compared with a label's name."""
+        return stored_names(self.store.folder, self.project) if self.project.kind == Kind.TEXT else {}
+
+    @cached_property
+    def prior_stamp(self) -> str:
+        ids = self.embedded.ids[self.layout.reference]
+        return hashlib.blake2b(ids.tobytes() + f"{self.space.id} {names_stamp(self.project)}".encode()).hexdigest()
+
+    @cached_property
+    def prior(self) -> Prior | None:
+        if self.names is None or not len(rows := self.layout.reference):
+            return None
+        return self.workshop.kept(
+            self.project, "prior", self.prior_stamp, lambda: Prior.of(self.embedded.vectors[rows], self.names)
+        )
+
+    @cached_property
+    def sample(self) -> Rows:
+        """The ids of the uniform sample, with or without a label."""
+        return uniform_sample(
+            self.catalogue.pool, np.array([q.item_id for q in self.queries if not q.unasked], np.int64)
+        )
 
     @property
     def catalogue(self) -> Catalogue:
@@ -85,7 +116,7 @@ class Snapshot:
 
     @property
     def unstarted(self) -> bool:
-        return self.embedded.centres is None or not len(self.corpus)
+        return self.embedded.centres is None or not len(self.corpus) or self.names is None
 
     @property
     def encoder_lost(self) -> bool:
@@ -140,6 +171,8 @@ class Snapshot:
             parameters=self.project.methods,
             steps=self.steps(list(compress(walked, rows >= 0)), embedded.vectors[rows[rows >= 0]]),
             seed_count=int(np.append(np.isin(labelled, asked_rows), True).argmax()),
+            prior=self.prior,
+            focus=self.project.focus_label_id,
             memo=embedded.memo,
         )
 
@@ -151,24 +184,25 @@ def _labelled(db: Session, project_id: int, *uses: Use) -> Rows:
         .where(Item.project_id == project_id, Item.label_id.is_not(None), Item.use.in_(uses), published())
         .order_by(Query.id.nulls_first(), Item.import_id, Item.row)
     )
-    return np.array([*map(tuple, db.execute(labelled))], np.int64).reshape(-1, 2)
+    return np.array([*map(tuple, db.connection().execute(labelled))], np.int64).reshape(-1, 2)
 
 
 def _queries(db: Session, project: Project) -> list[Asked]:
     generated = ~FROM_A_FILE
     pending = Query.id.in_(select(Task.query_id).where(live_in(project))) | (Query.state == QueryState.STARTED)
     columns = (Query.item_id, generated, Query.state.in_(UNASKED), pending, Query.basis, Query.walk, Query.space_id)
-    discarded = generated & (Query.state == QueryState.WITHDRAWN) & (Query.taken == 0)
+    discarded = generated & Query.state.in_([QueryState.WITHDRAWN, QueryState.UNAPPROVED]) & (Query.taken == 0)
     found = select(*columns, Query.training_id, case((Query.walk.is_not(None), Query.point))).join(Item)
     return [
-        Asked(*row) for row in db.execute(found.where(Query.project_id == project.id, ~discarded).order_by(Query.id))
+        Asked(*row)
+        for row in db.connection().execute(found.where(Query.project_id == project.id, ~discarded).order_by(Query.id))
     ]
 
 
 def take_snapshot(workshop: Workshop, project_id: int) -> Snapshot:
     with workshop.database.snapshot() as db:
         project = db.get_one(Project, project_id)
-        db.refresh(project, ["labels"])
+        db.refresh(project, ["every_label"])
         space, kinds = current_space(db, project_id), {LINEAR, project.classifier} & {LINEAR, NEAREST}
         models = {kind: current_model(db, project_id, kind) for kind in kinds}
         catalogue = workshop.catalogue(db, project)
@@ -177,4 +211,4 @@ def take_snapshot(workshop: Workshop, project_id: int) -> Snapshot:
     store = workshop.store(project, space)
     parts = (catalogue, store.load())
     layout = workshop.kept(project, "layout", parts, lambda: Layout(*parts))
-    return Snapshot(project, space, models, generator, queries, training, testing, store, layout)
+    return Snapshot(project, space, models, generator, queries, training, testing, store, layout, workshop)

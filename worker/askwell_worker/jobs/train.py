@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from askwell.budget.service import locked
-from askwell.errors import Invalid
+from askwell.errors import Invalid, Unavailable
 from askwell.labelling import queue
 from askwell.models import trainings
 from askwell.models.service import add_model
@@ -20,10 +20,10 @@ from askwell.parameters import Parameters
 from askwell.projects.tables import Project
 from askwell_worker import artifacts
 from askwell_worker.engine.arrays import Arrays
-from askwell_worker.engine.classifiers.scoring import scores_of
 from askwell_worker.engine.generators import lessons
 from askwell_worker.engine.pretrained import explained
 from askwell_worker.jobs import folders
+from askwell_worker.jobs.finetuning import finetuned_version, finetuning_inputs
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.trained import FINETUNED_FOLDER, GENERATOR_FILE, load_generator
 from askwell_worker.jobs.workshop import Workshop
@@ -48,20 +48,26 @@ def _choose_inputs(snapshot: Snapshot, kind: str, parameters: Parameters) -> Arr
     ids, labels = snapshot.training.T
     classes = np.array([label.id for label in snapshot.project.labels])
     if kind == FINETUNED:
-        targets: Any = (labels[:, None] == classes).argmax(axis=1)
-    elif kind == "cvae":
+        return finetuning_inputs(snapshot)
+    if kind == "cvae":
         ids, targets = lessons.by_label(snapshot.catalogue.corpus, ids, labels, classes=classes)
     elif kind == "ssvae":
-        known = snapshot.embedded_part(snapshot.training)
+        known, prior = snapshot.embedded_part(snapshot.training), snapshot.prior
+        if prior is None:
+            raise Unavailable("rebuilding", "The labels' names are still to be embedded.")
         rows, targets = lessons.by_belief(
-            snapshot.embedded.vectors, snapshot.corpus, *known, classes=classes, calibrate=parameters.calibrate
+            snapshot.embedded.vectors,
+            snapshot.corpus,
+            *known,
+            classes=classes,
+            calibrate=parameters.calibrate,
+            prior=prior,
         )
         ids = snapshot.embedded.ids[rows]
     else:
         ids, targets = lessons.unconditioned(snapshot.catalogue.corpus)
-    if kind != FINETUNED:  # a generator learns from real text alone
-        real = ~np.isin(ids, snapshot.catalogue.generated)
-        ids, targets = (ids[real], targets[real]) if real.any() else (ids, targets)
+    real = ~np.isin(ids, snapshot.catalogue.generated)  # a generator learns from real text alone
+    ids, targets = (ids[real], targets[real]) if real.any() else (ids, targets)
     return {"ids": np.ascontiguousarray(ids), "targets": targets, "classes": classes}
 
 
@@ -71,7 +77,7 @@ def _new_loop(workshop: Workshop, project: Project, training: Training, inputs: 
     if training.kind == FINETUNED:
         from askwell_worker.engine.classifiers.finetuned import Finetuning
 
-        names = [label.name for label in project.labels]
+        names = [f"{label_id}" for label_id in inputs["classes"]]  # a download gets the names of its day
         with explained(
             "classifier", parameters.finetune_model, "Check the parameter finetune_model, and the server's connection."
         ):
@@ -111,22 +117,7 @@ def _report_generator(loop: Any, folder: Path) -> dict[str, Any]:
 def _finished_classifier(workshop: Workshop, training: Training, opened: _Open, folder: Path) -> ModelVersion:
     classifier = opened.loop.classifier  # type: ignore[attr-defined]
     classifier.save(folder / FINETUNED_FOLDER)  # nothing reads it until the version is committed
-    snapshot, classes, scores = take_snapshot(workshop, training.project_id), opened.inputs["classes"], {}
-    if len(snapshot.testing):
-        chances = classifier.probabilities(workshop.contents(snapshot.project, snapshot.testing[:, 0]))
-        scores = scores_of(snapshot.testing[:, 1], classes[chances.argmax(axis=1)])
-    return ModelVersion(
-        project_id=training.project_id,
-        kind=FINETUNED,
-        space_id=snapshot.space.id,
-        training_id=training.id,
-        revision=snapshot.project.revision,
-        trained_on=len(opened.inputs["ids"]),
-        fingerprint=training.stamp,
-        label_ids=classes.tolist(),
-        settings=Parameters(**training.parameters).behind(FINETUNED),
-        scores=scores,
-    )
+    return finetuned_version(take_snapshot(workshop, training.project_id), training, classifier, opened.inputs)
 
 
 def _prune(workshop: Workshop, project: Project) -> None:
@@ -145,6 +136,7 @@ def _prune(workshop: Workshop, project: Project) -> None:
 def train(workshop: Workshop, job: Job) -> None:
     with workshop.database.session() as db:
         project = db.get_one(Project, job.project_id)
+        db.refresh(project, ["every_label"])
         training = next(iter(trainings.running(db, project)), None)
     if training is None:
         workshop.drop(project, "training")

@@ -9,16 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from huggingface_hub import try_to_load_from_cache
 from rich.progress import Progress
 
+from askwell.errors import Invalid
+from askwell.formats.columns import listed
+from askwell.kinds import Kind
+from askwell.text import fold
 from askwell_worker import artifacts
 from askwell_worker.engine.arrays import Arrays, Labels, Rows, Vectors
-from askwell_worker.engine.classifiers.linear import REFERENCE_ITEMS
+from askwell_worker.engine.classifiers.prior import SAMPLE, Prior, name_text
 from askwell_worker.engine.classifiers.scoring import scores_of
 from askwell_worker.engine.clusters import Clusters, assign, find_centres
 from askwell_worker.engine.filters import Copies
-from askwell_worker.engine.pretrained import Pretrained, explained
+from askwell_worker.engine.pretrained import MANY, Pretrained, encode_many, explained, model_stamp
 from askwell_worker.engine.spaces import Encoder
 from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
 from askwell_worker.simulation.cache import Cache
@@ -32,17 +35,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 CHUNK = 512
 CHECKPOINT_SECONDS = 60
-
-
-def model_stamp(name: str) -> str | None:
-    """A downloaded model's commit, or when a folder's files last changed."""
-    if Path(name).is_dir():
-        return str(max((path.stat().st_mtime_ns for path in Path(name).rglob("*")), default=0))
-    try:
-        found = try_to_load_from_cache(name, "config.json")
-    except ValueError:  # not a name that the hub could have
-        return None
-    return Path(found).parent.name if isinstance(found, str) else None
 
 
 class Bench:
@@ -79,16 +71,20 @@ class Bench:
         name = self.protocol.encoder
         return (name, self.data.hash) if name in LEARNT else self.stamp(name, lambda: self.encoder)
 
-    def embed(self, contents: Sequence[Any]) -> Vectors:
+    def embed(self, contents: Sequence[Any], *, many: bool = False) -> Vectors:
         def encode(chunk: Sequence[Any]) -> Arrays:
-            return {"vectors": np.ascontiguousarray(self.encoder.encode(chunk))}
+            name, folder = self.protocol.encoder, self.cache.folder
+            found = encode_many(self.encoder, name, chunk, folder) if many else self.encoder.encode(chunk)
+            return {"vectors": np.ascontiguousarray(found)}
 
         bar = self.progress.add_task("Embedding", total=len(contents))
         found = []
         for start in range(0, len(contents), CHUNK):
             chunk = contents[start : start + CHUNK]
             found.append(
-                self.cache.arrays(self.cache.path("vectors", self.space, chunk), partial(encode, chunk))["vectors"]
+                self.cache.arrays(self.cache.path("vectors", self.space, many, chunk), partial(encode, chunk))[
+                    "vectors"
+                ]
             )
             self.progress.advance(bar, len(chunk))
         self.progress.remove_task(bar)
@@ -96,7 +92,7 @@ class Bench:
 
     @cached_property
     def vectors(self) -> Vectors:
-        return self.embed(self.data.contents)
+        return self.embed(self.data.contents, many=len(self.data.contents) >= MANY)
 
     @cached_property
     def test_vectors(self) -> Vectors:
@@ -115,7 +111,21 @@ class Bench:
 
     @cached_property
     def reference(self) -> Vectors:
-        return self.vectors[self.corpus[-REFERENCE_ITEMS:]]
+        return self.vectors[self.corpus[:SAMPLE]]
+
+    @cached_property
+    def prior(self) -> Prior:
+        named = self.embed([name_text(name, "") for name in self.data.names]) if self.data.kind == Kind.TEXT else ()
+        return Prior.of(self.reference, dict(enumerate(named)))
+
+    @cached_property
+    def focus(self) -> int | None:
+        wanted, names = self.protocol.parameters.focus_label, [*map(fold, self.data.names)]
+        if wanted and fold(wanted) not in names:
+            raise Invalid(
+                "unknown_label", f"The file has no label {wanted!r}. Its labels are {listed(self.data.names)}."
+            )
+        return names.index(fold(wanted)) if wanted else None
 
     def clusters(self, pool: Rows) -> Clusters:
         centres, cluster, distance = self.clustering

@@ -18,10 +18,10 @@ from askwell.kinds import require_fit
 from askwell.settings import Settings
 from askwell.strategies import STRATEGIES, Strategy
 from askwell_worker.engine.arrays import Labels
-from askwell_worker.engine.pretrained import Pretrained
+from askwell_worker.engine.pretrained import Pretrained, model_stamp
 from askwell_worker.engine.spaces.learnt import LEARNT
 from askwell_worker.simulation import data, report
-from askwell_worker.simulation.bench import Bench, model_stamp
+from askwell_worker.simulation.bench import Bench
 from askwell_worker.simulation.cache import Cache, code_hash, digest
 from askwell_worker.simulation.labeller import Labeller
 from askwell_worker.simulation.protocol import SEED_ONLY, Protocol

@@ -26,7 +26,7 @@ class Labeller:
     @cached_property
     def _trained(self) -> Linear:
         rows = self._bench.corpus
-        return calibrated(self._bench.vectors[rows], self._bench.data.labels[rows], reference=self._bench.vectors[rows])
+        return calibrated(self._bench.vectors[rows], self._bench.data.labels[rows], self._bench.prior)
 
     @cached_property
     def _named(self) -> "tuple[Finetuned, list[int]]":

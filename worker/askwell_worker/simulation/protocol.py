@@ -8,7 +8,7 @@ from pydantic import Field
 
 from askwell.errors import Invalid
 from askwell.parameters import Parameters, parse_assignments
-from askwell.text import ModelName, validated
+from askwell.text import ModelName, Name, validated
 
 SEED_ONLY = "seed-only"
 
@@ -18,6 +18,8 @@ class Assignments(Parameters):
 
     generator: ModelName
     generated_share: Annotated[float, Field(ge=0, le=1)] = 0.5
+    focus_label: Name | None = None
+    evaluation_share: Annotated[float, Field(ge=0, le=1)] = 0
     clusters: Annotated[int | None, Field(ge=1, le=20_000)] = None
     filters: Literal["askwell", "paper"] = "askwell"
     reject_below: Annotated[float, Field(ge=0, le=1)] = 0.7

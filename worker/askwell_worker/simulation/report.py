@@ -19,7 +19,11 @@ def _mean_point(runs: list[dict[str, Any]], spent: int) -> dict[str, float]:
         "spent": spent,
         "accuracy": fmean(accuracy),
         "std": pstdev(accuracy),
-        "macro_f1": fmean(p["macro_f1"] for p in points),
+        **{
+            name: fmean(p[name] for p in points)
+            for name in ("macro_f1", "focus_f1", "focus_found")
+            if name in points[0]
+        },
     }
 
 

@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.metrics import f1_score
 
 from askwell.kinds import Kind
 from askwell.stages import Stage, due_stage
-from askwell.strategies import MAX_EMPTY_BATCHES, Route, Strategy
+from askwell.strategies import MAX_EMPTY_BATCHES, UNIFORM, Route, Strategy
 from askwell_worker.engine.arrays import Labels, Rows
+from askwell_worker.engine.classifiers import calibration
+from askwell_worker.engine.classifiers.decision import Decision
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.nearest import Nearest
 from askwell_worker.engine.classifiers.scoring import scores_of
@@ -43,7 +46,7 @@ class Run:
         # The seed is drawn first, so every strategy gets the same one.
         self.rng = np.random.default_rng([self.protocol.random_seed, number])
         self.seed, pool = np.split(self.rng.permutation(self.real_count), [self.protocol.seed_size])
-        self.clusters = bench.clusters(pool)
+        self.pool, self.clusters = pool, bench.clusters(pool)
         self.contents, self.vectors = list(bench.data.contents), bench.vectors
         self.labels: dict[int, int] = dict(zip(self.seed.tolist(), bench.data.labels[self.seed].tolist(), strict=True))
         self.asked: list[tuple[int, Point]] = []
@@ -58,6 +61,7 @@ class Run:
         self.stage: Stage | None = None
         self.generator: tuple[Generator, Path] | None = None
         self.fitted: tuple[int, Linear | None] = (0, None)
+        self.sharpness = (0, 1.0)
         self.seconds = 0.0
 
     @property
@@ -76,17 +80,35 @@ class Run:
     def classifier(self) -> Linear | None:
         rows, labels = self.labelled()
         if self.fitted[0] != len(rows) and len(np.unique(labels)) > 1:
-            reference = self.bench.reference
+            prior = self.bench.prior
             with self.timed():
-                self.fitted = (len(rows), Linear.fit(self.vectors[rows], labels, reference=reference))
+                self.fitted = (len(rows), Linear.fit(self.vectors[rows], labels, prior))
         return self.fitted[1]
+
+    def predicted(self, classifier: Linear | Nearest) -> Labels:
+        bench, (rows, labels) = self.bench, self.labelled()
+        if bench.focus not in classifier.classes:
+            return classifier.predict(bench.test_vectors)
+        count = calibration.calibrated_on(len(rows))
+        if self.sharpness[0] != count:
+            self.sharpness = (
+                count,
+                calibration.sharpness(type(classifier), self.vectors[rows[:count]], labels[:count], bench.prior),
+            )
+        focus = classifier.classes.tolist().index(bench.focus)
+        decision = Decision.of(self.sharpness[1], focus, classifier.scores(bench.reference))
+        return classifier.classes[decision.choose(decision.chances(classifier.scores(bench.test_vectors)))]
 
     def curve_point(self) -> dict[str, float]:
         (rows, labels), truth = self.labelled(), self.bench.data.test_labels
         classifier = Nearest.fit(self.vectors[rows], labels) if self.nearest and len(rows) else self.classifier()
         only = next(iter(self.labels.values()), 0)
-        predicted = classifier.predict(self.bench.test_vectors) if classifier else np.full_like(truth, only)
-        return {"spent": self.spent} | scores_of(truth, predicted)
+        predicted, focus = self.predicted(classifier) if classifier else np.full_like(truth, only), self.bench.focus
+        point = {"spent": self.spent} | scores_of(truth, predicted)
+        if focus is not None:
+            point["focus_f1"] = float(f1_score(truth == focus, predicted == focus, zero_division=0))
+            point["focus_found"] = int((labels == focus).sum())
+        return point
 
     def steps(self, *, generated: bool) -> tuple[Step, ...]:
         waiting = [(row, written.point) for row, written in self.stock.items()]
@@ -120,6 +142,8 @@ class Run:
             parameters=self.parameters,
             steps=self.steps(generated=False),
             seed_count=len(self.seed),
+            prior=self.bench.prior if steered else None,
+            focus=self.bench.focus,
             memo=self.memo,
         )
 
@@ -139,7 +163,13 @@ class Run:
             lesson = lessons.by_label(corpus, rows, labels, classes=classes)
         elif stage.kind == "ssvae":
             lesson = lessons.by_belief(
-                self.vectors, corpus, rows, labels, classes=classes, calibrate=self.parameters.calibrate
+                self.vectors,
+                corpus,
+                rows,
+                labels,
+                classes=classes,
+                calibrate=self.parameters.calibrate,
+                prior=self.bench.prior,
             )
         else:
             lesson = lessons.unconditioned(corpus)
@@ -204,6 +234,14 @@ class Run:
                 share=self.parameters.generated_share,
             )
 
+    def drawn(self) -> Pick | None:
+        """As a server does for `evaluation_share`: the first free item of the shuffled pool."""
+        share, asked = self.parameters.evaluation_share, len(self.asked)
+        if int(share * (asked + 1) + 1e-9) == int(share * asked + 1e-9) or not self.free.any():
+            return None
+        row = int(self.pool[self.free[self.pool].argmax()])
+        return Pick(row, Point(self.vectors[row], (row,)), UNIFORM)
+
     def ask(self, choice: Pick | int) -> None:
         if isinstance(choice, Pick):
             self.asked.append((choice.row, choice.point))
@@ -232,6 +270,9 @@ class Run:
                 ended = "generator_exhausted" if self.strategy.generated else "pool_used_up"
                 break
             for choice in batch:
+                choice = self.drawn() or choice
+                if isinstance(choice, Pick) and not self.free[choice.row]:
+                    continue
                 self.ask(choice)
                 if self.spent % CURVE_EVERY == 0:
                     curve.append(self.curve_point())

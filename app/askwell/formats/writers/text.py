@@ -55,3 +55,8 @@ def encoded(lines: Iterable[str]) -> Iterator[bytes]:
             yield "".join(piece).encode()
             piece, size = [], 0
     yield "".join(piece).encode()
+
+
+def as_markdown(text: str) -> str:
+    """Users' text as Markdown that shows just that."""
+    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", " ".join(text.split()))

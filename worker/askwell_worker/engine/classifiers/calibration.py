@@ -1,31 +1,68 @@
 """Temperature scaling, fitted out of fold since no labels can be spared for it."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
-from sklearn.model_selection import StratifiedKFold
 
-from askwell_worker.engine.arrays import Labels, Vectors
+from askwell_worker.engine.arrays import Labels, Mask, Rows, Vectors
 from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.nearest import Nearest
+from askwell_worker.engine.classifiers.prior import Prior
 
 FOLDS = 5
+IMPOSSIBLE = -1e4  # the score of a class that a model has never met
+MAX_ITEMS = 2000
+
+Fit = Callable[[Rows], Linear | Nearest]  # to the labelled items at these positions
 
 
-def calibrated(vectors: Vectors, labels: Labels, *, reference: Vectors) -> Linear:
-    """The `linear` classifier, about as sure as it is right. Unchanged until two classes have two examples each."""
-    classifier = Linear.fit(vectors, labels, reference=reference)
-    classes, counts = np.unique(labels, return_counts=True)
-    if (counts > 1).sum() < 2:
-        return classifier
-    usable = np.isin(labels, classes[counts > 1])
-    vectors, truth = vectors[usable], np.unique(labels[usable], return_inverse=True)[1]
-    scores = np.empty((len(truth), truth.max() + 1))
-    for train, held in StratifiedKFold(min(FOLDS, counts[counts > 1].min())).split(vectors, truth):
-        scores[held] = Linear.fit(vectors[train], truth[train], reference=reference).scores(vectors[held])
+def scores_for(classifier: Linear | Nearest, vectors: Vectors, classes: Labels) -> Vectors:
+    scores = np.full((len(vectors), len(classes)), IMPOSSIBLE, np.float32)
+    scores[:, classes.searchsorted(classifier.classes)] = classifier.scores(vectors)
+    return scores
+
+
+def out_of_fold(fit: Fit, vectors: Vectors, classes: Labels, held: Mask | None = None) -> Vectors:
+    """For each item, or each that is `held`, the scores of a model that was trained without its fold."""
+    scores, positions = np.zeros((len(vectors), len(classes)), np.float32), np.arange(len(vectors))
+    for fold in range(FOLDS):
+        left_out = (positions % FOLDS == fold) & (True if held is None else held)
+        if 0 < left_out.sum() < len(vectors):
+            scores[left_out] = scores_for(fit(positions[~left_out]), vectors[left_out], classes)
+    return scores
+
+
+def sharpness_of(scores: Vectors, truth: Labels) -> float:
+    """What to multiply held-out scores by, to be about as sure as right. `truth` is positions among the classes."""
+    possible = scores[np.arange(len(truth)), truth] > IMPOSSIBLE
+    scores, truth = scores[possible], truth[possible]
     # As in Platt scaling, the targets are smoothed, or a few labels that are all right would mean certainty.
-    doubt = 1 / (len(truth) + 2)
-    targets = np.eye(scores.shape[1])[truth] * (1 - doubt) + doubt / scores.shape[1]
-    best = minimize_scalar(
-        lambda by: -(targets * log_softmax(scores * by, axis=1)).sum(), bounds=(0.1, 20), method="bounded"
-    )
-    return Linear(classifier.classes, classifier.weights * np.float32(best.x), classifier.bias * np.float32(best.x))
+    known, doubt = scores > IMPOSSIBLE, 1 / (len(truth) + 2)
+    targets = np.eye(scores.shape[1])[truth] * (1 - doubt) + doubt * known / known.sum(axis=1, keepdims=True)
+
+    def loss(power: float) -> float:
+        return float(power**2 - (targets * log_softmax(scores * np.exp(power), axis=1)).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-2.5, 4), method="bounded").x))
+
+
+def calibrated_on(count: int) -> int:
+    """How many of the labelled items, the first ones. It rises in steps, so that most refits need no new folds."""
+    step = 2 ** max(0, count.bit_length() - 4)
+    return min(MAX_ITEMS, count // step * step)
+
+
+def sharpness(kind: type[Linear] | type[Nearest], vectors: Vectors, labels: Labels, prior: Prior) -> float:
+    def fit(at: Rows) -> Linear | Nearest:
+        return Linear.fit(vectors[at], labels[at], prior) if kind is Linear else Nearest.fit(vectors[at], labels[at])
+
+    classes = prior.classes_with(labels)
+    return sharpness_of(out_of_fold(fit, vectors, classes), classes.searchsorted(labels))
+
+
+def calibrated(vectors: Vectors, labels: Labels, prior: Prior) -> Linear:
+    fitted = Linear.fit(vectors, labels, prior)
+    by = np.float32(sharpness(Linear, vectors[:MAX_ITEMS], labels[:MAX_ITEMS], prior))
+    return Linear(fitted.classes, fitted.weights * by, fitted.bias * by)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
@@ -32,24 +33,29 @@ class Finetuned:
         tokens: list[list[int]] = self.tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS).input_ids
         return tokens
 
-    def scores(self, tokens: list[list[int]]) -> Tensor:
+    def logits(self, tokens: list[list[int]]) -> Tensor:
         batch = self.tokenizer.pad({"input_ids": tokens}, return_tensors="pt").to(self.device)
         scores: Tensor = self.model(**batch).logits.float()
         return scores
 
     @torch.inference_mode()
-    def probabilities(self, texts: Sequence[str]) -> Vectors:
+    def scores(self, texts: Sequence[str]) -> Vectors:
         tokens = self.tokens(texts)
         order = np.argsort([*map(len, tokens)])
         found = np.empty((len(tokens), self.model.config.num_labels), np.float32)
         self.model.eval()
         for batch in np.array_split(order, -(-len(order) // 32)):
             with mixed_precision(self.device):
-                found[batch] = self.scores([tokens[at] for at in batch]).softmax(dim=1).cpu().numpy()
+                found[batch] = self.logits([tokens[at] for at in batch]).cpu().numpy()
+        return found
+
+    def probabilities(self, texts: Sequence[str]) -> Vectors:
+        found: Vectors = softmax(self.scores(texts), axis=1)
         return found
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
+        self.tokenizer.model_max_length = MAX_TOKENS
         self.tokenizer.save_pretrained(folder)
 
 
@@ -77,7 +83,7 @@ class Finetuning(Loop):
         )
 
     def losses(self, batch: Rows) -> tuple[Tensor, Tensor]:
-        scores = self.classifier.scores([self._tokens[at] for at in batch])
+        scores = self.classifier.logits([self._tokens[at] for at in batch])
         loss = torch.nn.functional.cross_entropy(scores, torch.tensor(self._labels[batch], device=self.device))
         return loss, torch.zeros_like(loss)
 

@@ -1,15 +1,33 @@
-"""The `linear` classifier: balanced logistic regression on a frozen space."""
+"""The `linear` classifier: logistic regression on a frozen space. docs/methods.md describes its two rounds."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
 
 from askwell_worker.engine.arrays import Labels, Values, Vector, Vectors
+from askwell_worker.engine.classifiers.logistic import Guess, regress
+from askwell_worker.engine.classifiers.prior import Prior
 
-C = 5.0
-REFERENCE_ITEMS = 2000
+NAMES_TRUST, MEANS_TRUST = (5.0, 3.0), (8.0, 1.5)
+SHARPNESS = 3.0
+ANSWER_WORTH = 3.0  # in unlabelled items
+NAME_SHARE = 0.4
+BIAS_SCALE = 0.3
+BIAS2 = 0.3
+PB = 0.0
+ST = 1
+FLAT = 0
+
+
+def _class_means(prior: Prior, vectors: Vectors, classes: Labels, weights: Vectors, bias: Values) -> Vectors:
+    """Unit directions, from the answers and from the pool as these weights would label it."""
+    chances = softmax(SHARPNESS * (prior.sample @ weights.T + PB * bias), axis=1)
+    members = chances * (chances == chances.max(axis=1, keepdims=True))
+    sums = members.T @ prior.sample + ANSWER_WORTH * np.eye(len(weights), dtype=np.float32)[classes].T @ vectors
+    found: Vectors = normalize(sums)
+    return found
 
 
 @dataclass(frozen=True)
@@ -19,17 +37,20 @@ class Linear:
     bias: Values  # (c,)
 
     @classmethod
-    def fit(cls, vectors: Vectors, labels: Labels, *, reference: Vectors) -> "Linear":
-        """`reference`, a sample of the pool, gives the centre and scale, so that one C suits every encoder."""
-        reference = reference[-REFERENCE_ITEMS:]
-        centre = reference.mean(axis=0)
-        scale = float(np.sqrt(np.square(reference - centre).sum(axis=1).mean())) or 1.0
-        fitted = LogisticRegression(C=C, class_weight="balanced", max_iter=500).fit((vectors - centre) / scale, labels)
-        weights = fitted.coef_ / scale
-        bias = fitted.intercept_ - weights @ centre
-        if len(weights) == 1:  # for two classes, scikit-learn keeps only the difference of their scores
-            weights, bias = np.concatenate([-weights, weights]) / 2, np.concatenate([-bias, bias]) / 2
-        return cls(fitted.classes_, np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
+    def fit(cls, vectors: Vectors, labels: Labels, prior: Prior) -> "Linear":
+        """With names, it also knows the classes that have no example."""
+        vectors, known = prior.framed(vectors), prior.classes_with(labels)
+        classes = known.searchsorted(labels)
+        if prior.names is None:
+            nothing = Guess(np.zeros((len(known), vectors.shape[1]), np.float32), 0, 0)
+            weights, bias = regress(vectors, classes, nothing, bias_scale=2)
+        else:
+            weights, bias = regress(vectors, classes, Guess(prior.names, *NAMES_TRUST), bias_scale=BIAS_SCALE)
+            if ST:
+                means = _class_means(prior, vectors, classes, weights, bias) + NAME_SHARE * prior.names
+                weights, bias = regress(vectors, classes, Guess(means, *MEANS_TRUST), bias_scale=BIAS2)
+        weights = weights.dot(prior.axes.T)
+        return cls(known, weights, bias - weights @ prior.centre)
 
     def scores(self, vectors: Vectors) -> Vectors:
         return vectors @ self.weights.T + self.bias

@@ -29,13 +29,12 @@ class Nearest:
         found: Vectors = np.maximum(tied, 1) / gaps.clip(1e-12)
         return found
 
-    def probabilities(self, vectors: Vectors) -> Vectors:
-        """In inverse proportion to the squared distance from each class's nearest example."""
+    def scores(self, vectors: Vectors) -> Vectors:
+        """The logarithm of one over the squared distance from each class's nearest example."""
         chunks = np.array_split(vectors, 1 + len(vectors) * len(self.examples) // _DISTANCES_AT_ONCE)
-        weights = np.concatenate([*map(self._weights, chunks)])
-        found: Vectors = weights / weights.sum(axis=1, keepdims=True)
+        found: Vectors = np.log(np.concatenate([*map(self._weights, chunks)]))
         return found
 
     def predict(self, vectors: Vectors) -> Labels:
-        found: Labels = self.classes[self.probabilities(vectors).argmax(axis=1)]
+        found: Labels = self.classes[self.scores(vectors).argmax(axis=1)]
         return found

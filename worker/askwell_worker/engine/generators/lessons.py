@@ -5,6 +5,7 @@ import numpy as np
 from askwell_worker.engine.arrays import Labels, Rows, Vectors
 from askwell_worker.engine.classifiers.calibration import calibrated
 from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.prior import Prior
 
 MAX_TEXTS = 50_000
 
@@ -26,9 +27,9 @@ def by_label(corpus: Rows, labelled: Rows, labels: Labels, *, classes: Labels) -
 
 
 def by_belief(
-    vectors: Vectors, corpus: Rows, labelled: Rows, labels: Labels, *, classes: Labels, calibrate: bool
+    vectors: Vectors, corpus: Rows, labelled: Rows, labels: Labels, *, classes: Labels, calibrate: bool, prior: Prior
 ) -> tuple[Rows, Vectors]:
     """An SSVAE is told the classifier's distribution for every text, and never the label itself (section 3)."""
     rows = corpus[:MAX_TEXTS]
-    classifier = (calibrated if calibrate else Linear.fit)(vectors[labelled], labels, reference=vectors[rows])
+    classifier = (calibrated if calibrate else Linear.fit)(vectors[labelled], labels, prior)
     return rows, classifier.probabilities(vectors[rows]) @ _one_hot(classifier.classes, classes)

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
 from askwell_worker.engine.arrays import Vectors
@@ -12,3 +13,8 @@ class Encoder(Protocol):
 @runtime_checkable
 class ReadsOnlyTheStart(Protocol):
     def too_long(self, texts: Sequence[Any], /) -> list[bool]: ...
+
+
+@runtime_checkable
+class HasInt8(Protocol):
+    def encode_quickly(self, texts: Sequence[Any], file: Path, /) -> Vectors: ...

@@ -3,38 +3,104 @@
 import math
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
+import torch
 from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Dense, Normalize, WeightedLayerPooling
 
-from askwell_worker.engine.arrays import Vectors
+from askwell_worker.engine.arrays import Rows, Vector, Vectors
+
+Features = dict[str, Any]  # a batch of tokens, as tensors
+
+CPU_TOKENS, GPU_TOKENS, INT8_TOKENS = 512, 16_384, 256  # in a batch. On a CPU, a small one stays in the cache
+
+
+def _load(name: str, device: str) -> SentenceTransformer:
+    if not re.search(r"\be5\b", Path(name).name, re.IGNORECASE):
+        return SentenceTransformer(name, device=device, trust_remote_code=False)
+    # E5's model card asks for this prefix on features, and its files do not record it.
+    model = SentenceTransformer(
+        name,
+        device=device,
+        trust_remote_code=False,
+        prompts={"query": "query: "},
+        default_prompt_name="query",
+        config_kwargs={"output_hidden_states": True},
+    )
+    # Its last layer keeps the topic and little of the form, so the last but two is averaged in.
+    config = cast(Any, model[0]).auto_model.config
+    layers, weights = config.num_hidden_layers, torch.nn.Parameter(torch.tensor([1.0, 0.0, 1.0]))
+    model.insert(1, WeightedLayerPooling(config.hidden_size, layers, layers - 2, weights).to(device))
+    return model
+
+
+def _batches(lengths: Rows, tokens: int) -> Iterator[Rows]:
+    """Of texts of about one length, so that next to nothing is padding."""
+    order = (-lengths).argsort(kind="stable")
+    while len(order):
+        batch, order = np.split(order, [max(1, tokens // lengths[order[0]])])
+        yield batch
 
 
 class SentenceEncoder:
     def __init__(self, name: str, device: str) -> None:
-        self._model = SentenceTransformer(name, device=device, trust_remote_code=False)
-        # E5's model card asks for this prefix on features, and its files do not record it.
-        self._prompt = "query: " if re.search(r"\be5\b", name, re.IGNORECASE) else None
-        self._batch_size = 16 if device == "cpu" else 128  # on a CPU, padding costs more than small batches do
+        self.model, self._device = _load(name, device).eval(), device
+        self._prompt = self.model.prompts.get(self.model.default_prompt_name or "") or ""
         self._turn = threading.Lock()  # a tokenizer cannot be shared between threads
+        self._int8: dict[Path, Callable[[Features], Vectors] | None] = {}
 
     def too_long(self, texts: Sequence[str]) -> list[bool]:
         """Whether it reads only the start of each."""
-        room, whole = self._model.max_seq_length or math.inf, [(self._prompt or "") + text for text in texts]
+        room, whole = self.model.max_seq_length or math.inf, [self._prompt + text for text in texts]
         with self._turn:  # a token is a byte at the least, so most texts need no counting
             return [
-                len(text.encode()) + 4 > room and len(self._model.tokenizer(text, verbose=False)["input_ids"]) > room
+                len(text.encode()) + 4 > room and len(self.model.tokenizer(text, verbose=False)["input_ids"]) > room
                 for text in whole
             ]
 
-    def encode(self, texts: Sequence[str]) -> Vectors:
+    def features(self, texts: Sequence[str]) -> Features:
         with self._turn:
-            vectors = self._model.encode(
-                list(texts),
-                prompt=self._prompt,
-                batch_size=self._batch_size,
-                normalize_embeddings=True,
-                show_progress_bar=False,
+            return dict(self.model.preprocess(list(texts), prompt=self._prompt))
+
+    @torch.inference_mode()
+    def _exactly(self, features: Features) -> Vectors:
+        on_device = {name: part.to(self._device) if torch.is_tensor(part) else part for name, part in features.items()}
+        found: Vectors = self.model(on_device)["sentence_embedding"].float().cpu().numpy()
+        return found
+
+    def _encode(self, texts: Sequence[str], run: Callable[[Features], Vectors], tokens: int) -> Vectors:
+        mask = self.features(texts).get("attention_mask")
+        lengths = np.ones(len(texts), np.int64) if mask is None else mask.sum(dim=1).numpy()
+        batches = list(_batches(lengths, tokens))
+        found = np.concatenate([run(self.features([texts[at] for at in batch])) for batch in batches])
+        found /= np.linalg.norm(found, axis=1, keepdims=True).clip(1e-12)
+        vectors: Vectors = found[np.concatenate(batches).argsort()]
+        return vectors
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        return self._encode(texts, self._exactly, CPU_TOKENS if self._device == "cpu" else GPU_TOKENS)
+
+    def save(self, folder: Path, head: tuple[Vectors, Vector] | None = None) -> None:
+        """With the weights and bias of a `head`, what it encodes are a classifier's scores."""
+        modules: list[Any] = [*self.model, *[Normalize()] * (not isinstance(self.model[-1], Normalize))]
+        if head:
+            weights, bias = map(torch.tensor, head)
+            modules.append(Dense(weights.shape[1], len(bias), True, torch.nn.Identity(), weights, bias))
+        prompts: dict[str, Any] = {"prompts": self.model.prompts, "default_prompt_name": self.model.default_prompt_name}
+        with self._turn:
+            SentenceTransformer(modules=modules, device=self._device, **prompts).save(
+                str(folder), create_model_card=False
             )
-        return np.asarray(vectors, dtype=np.float32)
+
+    def encode_quickly(self, texts: Sequence[str], file: Path) -> Vectors:
+        """With 8-bit weights, which are kept in `file`. On a GPU, or where those change the vectors much, exactly."""
+        if file not in self._int8 and self._device == "cpu":
+            from askwell_worker.engine.spaces.int8 import quantised
+
+            self._int8[file] = quantised(self.model, self.features, self._exactly, file)
+        run = self._int8.get(file)
+        return self._encode(texts, run, INT8_TOKENS) if run else self.encode(texts)

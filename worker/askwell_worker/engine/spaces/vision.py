@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,10 @@ class VisionEncoder:
         self._processor: Any = AutoImageProcessor.from_pretrained(name, backend="pil", trust_remote_code=False)
         model: Any = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False)
         self._model, self._device = model.to(device).eval(), device
+
+    def save(self, folder: Path) -> None:
+        self._processor.save_pretrained(folder)
+        self._model.save_pretrained(folder)
 
     @torch.inference_mode()
     def encode(self, pictures: Sequence[bytes]) -> Vectors:

@@ -1,0 +1,59 @@
+"""Models to take away, and which one to offer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from askwell.budget.service import locked
+from askwell.models.service import ask_worker, current_model, finetuned_model, refitted_model
+from askwell.models.tables import ModelVersion
+from askwell.monitoring.tables import JobKind
+from askwell.projects.tables import Project
+from askwell.settings import Settings
+from askwell.trail import service as trail
+
+
+def download_path(settings: Settings, model: ModelVersion) -> Path:
+    return settings.models_dir / f"project-{model.project_id}" / f"{model.id}-{model.fingerprint}.zip"
+
+
+def packaged(db: Session, settings: Settings, model: ModelVersion) -> Path:
+    """A pinned version stays as it was. Any other is made anew if the project has changed, say a label's name."""
+    path = download_path(settings, model)
+    changed = trail.last_change(db, model.project_id)
+    if not path.exists() or (not model.pinned and changed and changed.timestamp() >= path.stat().st_mtime):
+        ask_worker(db, project_id=model.project_id, kind=JobKind.PACKAGE, params={"model_id": model.id})
+    return path
+
+
+def pin(db: Session, settings: Settings, *, model: ModelVersion, pinned: bool) -> None:
+    if pinned:
+        packaged(db, settings, model)
+    with locked(db, model.project_id):
+        if model.pinned != pinned:
+            trail.record(db, model.project_id, "model pinned" if pinned else "model unpinned", version=model.version)
+        model.pinned = pinned
+
+
+@dataclass(frozen=True)
+class Offer:
+    model: ModelVersion | None
+    reason: str
+
+
+def offer(db: Session, project: Project) -> Offer:
+    """The better of the two on the uniform sample. The test file plays no part, so that its score stays a fair one."""
+    fast, finetuned = refitted_model(db, project), finetuned_model(db, project.id)
+    if fast is None or finetuned is None:
+        return Offer(fast, "It follows every answer." if fast else "Two labels each need an example.")
+    judged, linear = finetuned.settings.get("judged"), current_model(db, project.id)
+    if judged is None:
+        return Offer(fast, "The uniform sample was too small to compare the fine-tuned model with it.")
+    if linear is None or abs(linear.trained_on - judged["labels"]) > 0.05 * linear.trained_on:
+        return Offer(fast, "The labels have changed since the fine-tuned model was trained.")
+    reason = (
+        f"On {judged['items']:,} items of the uniform sample that neither had seen, the fine-tuned model was right on"
+        f" {judged['finetuned']:.1%} and the linear one on {judged['linear']:.1%}."
+    )
+    return Offer(finetuned if judged["finetuned"] > judged["linear"] else linear, reason)

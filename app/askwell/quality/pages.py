@@ -1,0 +1,43 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from askwell.db import count, exists
+from askwell.items.tables import Import, ImportState, Item, Use
+from askwell.quality import api
+from askwell.quality.agreement import agreement
+from askwell.quality.people import people
+from askwell.web.access import AdminProject, ResearchProject
+from askwell.web.context import Db, PathId
+from askwell.web.rendering import redirect, render
+
+router = APIRouter(prefix="/projects/{project_id}/quality")
+
+
+@router.get("")
+def quality_page(request: Request, project: ResearchProject, db: Db) -> Response:
+    agreed = agreement(db, project)
+    return render(
+        request,
+        "quality/quality.html",
+        project=project,
+        people=people(db, project),
+        agreement=agreed,
+        cells={labels: cell.count for cell in agreed.confusion for labels in (cell.labels, cell.labels[::-1])},
+        gold=count(db, Item, Item.project_id == project.id, Item.gold.is_not(None)),
+        seeded=exists(db, Import.project_id == project.id, Import.use == Use.SEED, Import.state == ImportState.DONE),
+    )
+
+
+@router.post("/gold")
+def add_gold_seeds(request: Request, project: ResearchProject, db: Db) -> Response:
+    api.add_gold_seeds(project, db)
+    return redirect(request, f"/projects/{project.id}/quality?saved")
+
+
+@router.post("/people/{user_id}")
+def set_aside(
+    request: Request, project: AdminProject, user_id: PathId, given: Annotated[api.SetAside, Form()], db: Db
+) -> Response:
+    api.set_annotator_aside(project, user_id, given, db)
+    return redirect(request, f"/projects/{project.id}/quality?saved")

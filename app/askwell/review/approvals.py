@@ -1,0 +1,37 @@
+"""An insider's yes or no to generated sentences, before any annotator sees them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, update
+from sqlalchemy.orm import Session
+
+from askwell.budget.service import editing
+from askwell.items.tables import FROM_A_FILE
+from askwell.labelling import queue
+from askwell.labelling.tables import UNASKED, Query, QueryState
+from askwell.projects.tables import Project
+from askwell.trail import service as trail
+
+
+def _move(db: Session, project: Project, state: QueryState, *conditions: ColumnElement[bool]) -> int:
+    moved = update(Query).where(Query.project_id == project.id, *conditions).values(state=state)
+    return len(db.scalars(moved.returning(Query.id)).all())
+
+
+def follow_setting(db: Session, project: Project) -> None:
+    """For the sentences that nobody has been shown. The project must be locked."""
+    if project.approve_generated:
+        _move(db, project, QueryState.UNAPPROVED, Query.state.in_(UNASKED), queue.about(~FROM_A_FILE))
+    else:
+        _move(db, project, QueryState.CANDIDATE, Query.state == QueryState.UNAPPROVED)
+
+
+def judge(db: Session, *, project_id: int, approve: Sequence[int], discard: Sequence[int]) -> tuple[int, int]:
+    """Takes item ids, and gives how many of each were waiting. It is free."""
+    with editing(db, project_id) as project:
+        waiting = Query.state == QueryState.UNAPPROVED
+        discarded = _move(db, project, QueryState.WITHDRAWN, waiting, Query.item_id.in_(discard))
+        approved = _move(db, project, QueryState.CANDIDATE, waiting, Query.item_id.in_(approve))
+        trail.record(db, project.id, "sentences judged", approved=approved, discarded=discarded)
+        project.revision += 1
+        return approved, discarded

@@ -1,0 +1,38 @@
+"""An annotator's comment on an item."""
+
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
+
+from askwell.budget.service import editing
+from askwell.db import now
+from askwell.errors import NotFound
+from askwell.labelling.tables import Task
+from askwell.review.tables import Flag
+from askwell.text import Input, Note
+from askwell.trail import service as trail
+
+
+class FlagIn(Input):
+    comment: Note = ""
+
+
+def open_flags(project_id: int) -> Select[Flag]:
+    return select(Flag).where(Flag.project_id == project_id, Flag.resolved_at.is_(None))
+
+
+def add_flag(db: Session, *, task: Task, comment: str) -> None:
+    """A person has one open flag on an item, so sending it again only changes the comment."""
+    with editing(db, task.project_id):
+        own = open_flags(task.project_id).where(Flag.item_id == task.item_id, Flag.user_id == task.user_id)
+        flag = db.scalar(own) or Flag(project_id=task.project_id, item_id=task.item_id, user_id=task.user_id)
+        flag.comment = comment
+        db.add(flag)
+
+
+def resolve_flag(db: Session, *, project_id: int, flag_id: int) -> None:
+    with editing(db, project_id):
+        flag = db.scalar(open_flags(project_id).where(Flag.id == flag_id))
+        if flag is None:
+            raise NotFound("open flag")
+        flag.resolved_at = now()
+        trail.record(db, project_id, "flag resolved", item=flag.item_id)

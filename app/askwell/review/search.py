@@ -1,0 +1,155 @@
+"""Finding items and answers."""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from sqlalchemy import ColumnElement, Select, SQLColumnExpression, Text, case, cast, exists, false, select
+from sqlalchemy.orm import Session, joinedload
+
+from askwell.accounts.service import annotator_named
+from askwell.errors import Invalid, NotFound
+from askwell.items.tables import FROM_A_FILE, Item, Origin, SourceRow, Use, published
+from askwell.kinds import Kind
+from askwell.labelling.tables import Answer, Query, QueryState, Task, TaskState
+from askwell.models.service import ask_worker
+from askwell.monitoring.tables import JobKind
+from askwell.progress.tables import Finding
+from askwell.projects.labels import label_named
+from askwell.projects.tables import Project
+from askwell.review.flags import open_flags
+from askwell.review.tables import Flag
+from askwell.text import IdOrBlank, Name, Note, OrBlank
+from askwell.web.paging import Paging, rows_in
+
+MAX_WORDS = 10
+
+
+class Show(StrEnum):
+    LABELLED = "labelled"
+    UNLABELLED = "unlabelled"
+    REJECTED = "rejected"
+    DISPUTED = "disputed"
+    SUSPECT = "suspect"
+    FLAGGED = "flagged"
+    GOLD = "gold"
+    UNAPPROVED = "unapproved"
+
+
+class _Search(Paging):
+    q: Annotated[Note, Field(description="Words that must all be in it, in any letter case.")] = ""
+    label: Annotated[Name | None, OrBlank] = None
+    annotator: Annotated[Name | None, OrBlank, Field(description="A username.")] = None
+    origin: Annotated[Origin | None, OrBlank] = None
+
+
+class ItemSearch(_Search):
+    show: Annotated[Show | None, OrBlank, Field(description="`suspect` lists the likeliest errors first.")] = None
+    use: Annotated[Use | None, OrBlank] = None
+    like: Annotated[IdOrBlank, Field(description="The items most like the one with this id, nearest first.")] = None
+    like_label: Annotated[Name | None, OrBlank, Field(description="Items most like this label's, without it.")] = None
+
+
+class AnswerSearch(_Search):
+    show: Annotated[Literal["rejected", "proposed", "fast", "gold", "gold_missed"] | None, OrBlank] = None
+
+
+def _holds(column: SQLColumnExpression[str], word: str) -> ColumnElement[bool]:
+    """SQLite, and PostgreSQL in some locales, know the letter case only of ASCII."""
+    if word.isascii():
+        return column.icontains(word, autoescape=True)
+    cases = ({form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1} for letter in word)
+    return column.regexp_match("".join(f"(?:{'|'.join(map(re.escape, sorted(forms)))})" for forms in cases))
+
+
+def _about_items(project: Project, search: _Search) -> list[ColumnElement[bool]]:
+    if len(words := search.q.split()) > MAX_WORDS:
+        raise Invalid("invalid", f"Search for at most {MAX_WORDS} words.")
+    found = [Item.origin == search.origin] if search.origin else []
+    if project.kind == Kind.TEXT or not words:
+        return found + [_holds(Item.text, word) for word in words]
+    cells = (_holds(cast(SourceRow.cells, Text), word) for word in words)
+    return [*found, exists().where(SourceRow.item_id == Item.id, *cells).correlate(Item)]
+
+
+def suspects(project: Project) -> Select[Item]:
+    """Not those that a reviewer has ruled on, or whose label has changed since."""
+    ranked = select(Item).join(Finding, (Finding.item_id == Item.id) & (Finding.label_id == Item.label_id))
+    return ranked.where(Finding.project_id == project.id, Finding.rank.is_not(None), Item.ruled.is_(None))
+
+
+def _shown(project: Project, show: Show) -> ColumnElement[bool]:
+    queries, own = select(Query.item_id).where(Query.project_id == project.id), Item.project_id == project.id
+    rejections = select(Task.item_id).join(Answer).where(Answer.project_id == project.id, Answer.label_id.is_(None))
+    disputed = queries.where(Query.disputed.is_not(None))
+    return {
+        Show.LABELLED: own & Item.label_id.is_not(None),
+        Show.UNLABELLED: Item.label_id.is_(None) & (Item.use == Use.POOL),
+        Show.REJECTED: Item.label_id.is_(None) & (Item.id.in_(rejections) | Item.ruled) & Item.id.not_in(disputed),
+        Show.DISPUTED: Item.id.in_(disputed),
+        Show.SUSPECT: Item.label_id.is_not(None),
+        Show.FLAGGED: Item.id.in_(open_flags(project.id).with_only_columns(Flag.item_id)),
+        Show.GOLD: own & Item.gold.is_not(None),
+        Show.UNAPPROVED: Item.id.in_(queries.where(Query.state == QueryState.UNAPPROVED)),
+    }[show]
+
+
+def get_item(db: Session, project: Project, item_id: int) -> Item:
+    if item := db.scalar(select(Item).where(Item.id == item_id, Item.project_id == project.id, published())):
+        return item
+    raise NotFound("item")
+
+
+def _nearest(db: Session, project: Project, search: ItemSearch) -> list[int]:
+    params = {
+        "item_id": search.like and get_item(db, project, search.like).id,
+        "label_id": search.like_label and label_named(project, search.like_label).id,
+        "asked": search.show not in (None, Show.UNLABELLED) or bool(search.label or search.annotator),
+    }
+    found: list[int] = ask_worker(db, project_id=project.id, kind=JobKind.SIMILAR, params=params)["item_ids"]
+    return found
+
+
+def find_items(db: Session, project: Project, search: ItemSearch) -> tuple[Sequence[Item], str | None]:
+    items, key = (suspects(project), Finding.rank) if search.show == Show.SUSPECT else (select(Item), Item.id)
+    # With + 0, the database goes through the items in the order of their ids, and stops when the page is full.
+    items = items.where(Item.project_id + 0 == project.id, published(), *_about_items(project, search))
+    if search.show:
+        items = items.where(_shown(project, search.show))
+    if search.show != Show.UNAPPROVED:  # generated sentences that nobody was asked about are only stock
+        items = items.where(FROM_A_FILE | Item.ruled | exists().where(Task.item_id == Item.id))
+    if search.use:
+        items = items.where(Item.use == search.use)
+    if search.label:
+        items = items.where(Item.project_id == project.id, Item.label_id == label_named(project, search.label).id)
+    if search.annotator:
+        own = (Task.user_id == annotator_named(db, search.annotator).id, Task.state == TaskState.ANSWERED)
+        items = items.where(Item.id.in_(select(Task.item_id).where(Task.project_id == project.id, *own)))
+    if not (search.like or search.like_label):
+        return rows_in(db, items, key, search)
+    places = {item_id: place for place, item_id in enumerate(_nearest(db, project, search), 1)}
+    if not places:
+        return rows_in(db, items.where(false()), key, search)
+    return rows_in(db, items.where(Item.id.in_(places)), case(places, value=Item.id), search)
+
+
+def find_answers(db: Session, project: Project, search: AnswerSearch) -> tuple[Sequence[Task], str | None]:
+    """Newest first."""
+    tasks = select(Task).join(Answer).join(Item, Item.id == Task.item_id).where(Answer.project_id + 0 == project.id)
+    tasks = tasks.where(*_about_items(project, search)).options(joinedload(Task.answer), joinedload(Task.item))
+    if search.label:
+        tasks = tasks.where(Answer.label_id == label_named(project, search.label).id)
+    if search.annotator:
+        tasks = tasks.where(Answer.user_id == annotator_named(db, search.annotator).id)
+    if search.show:
+        shown: dict[str, Any] = {
+            "rejected": Answer.label_id.is_(None),
+            "proposed": Answer.proposal.is_not(None),
+            "fast": Answer.seconds < project.fast_seconds,
+            "gold": Answer.gold,
+            "gold_missed": Answer.gold & Answer.label_id.is_distinct_from(Item.label_id),
+        }
+        tasks = tasks.where(shown[search.show])
+    return rows_in(db, tasks, Answer.task_id, search, newest_first=True)

@@ -1,0 +1,147 @@
+"""Items and answers as a reviewer sees them, on the pages and in the API."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
+
+from askwell.accounts.tables import User
+from askwell.items.contents import contents_of
+from askwell.items.tables import Item, Origin, Use
+from askwell.kinds import Kind
+from askwell.labelling.tables import OPEN, EarlierAnswer, Query, QueryState, Task, TaskState
+from askwell.progress.tables import Finding
+from askwell.projects.tables import Project
+from askwell.review.flags import open_flags
+from askwell.review.tables import Flag, Ruling
+
+
+class GivenAnswer(BaseModel):
+    task_id: int
+    item_id: int
+    annotator: str
+    label: str | None
+    reason: str | None
+    proposal: str | None
+    gold: bool
+    set_aside: bool
+    seconds: float
+    version: int
+    shortlist: list[str] | None
+    updated_at: datetime
+
+
+class OpenFlag(BaseModel):
+    id: int
+    annotator: str
+    comment: str
+    created_at: datetime
+
+
+class ReviewedItem(BaseModel):
+    id: int
+    text: str | None
+    fields: dict[str, Any] | None
+    origin: Origin
+    use: Use
+    label: str | None
+    ruled: bool = Field(description="Its label is a reviewer's.")
+    gold: bool
+    disputed: bool
+    queued: bool = Field(description="It waits for an answer, and the worker will not replace it.")
+    suggestion: str | None = Field(description="The label that a model trained without it would give.")
+    chance: float | None = Field(description="What that model gives its own label.")
+    answers: list[GivenAnswer]
+    flags: list[OpenFlag]
+
+
+class Event(BaseModel):
+    at: datetime
+    username: str
+    what: str = Field(description="`answer`, `gold`, `correction`, `adjudication` or `label`.")
+    label: str | None = Field(description="As it was given, even if it was merged later. Null is a rejection.")
+
+
+def answers_out(db: Session, project: Project, tasks: Sequence[Task]) -> list[GivenAnswer]:
+    people = dict(db.execute(select(User.id, User.username).where(User.id.in_({t.user_id for t in tasks}))).all())
+    names = project.label_names
+    return [
+        GivenAnswer(
+            task_id=task.id,
+            item_id=task.item_id,
+            annotator=people[task.user_id],
+            label=names.get(answer.label_id or 0),
+            reason=answer.value.get("reason"),
+            proposal=answer.value.get("proposal"),
+            gold=answer.gold,
+            set_aside=task.user_id in project.set_aside,
+            seconds=answer.seconds,
+            version=answer.version,
+            shortlist=task.shortlist and [names[label_id] for label_id in task.shortlist],
+            updated_at=answer.updated_at,
+        )
+        for task in tasks
+        if (answer := task.answer)
+    ]
+
+
+def _answered(db: Session, item_ids: Sequence[int]) -> Sequence[Task]:
+    tasks = select(Task).where(Task.item_id.in_(item_ids), Task.state == TaskState.ANSWERED)
+    return db.scalars(tasks.options(joinedload(Task.answer)).order_by(Task.id)).all()
+
+
+def items_out(db: Session, project: Project, items: Sequence[Item]) -> list[ReviewedItem]:
+    ids, names = [item.id for item in items], project.label_names
+    rows: Sequence[Any] = contents_of(db, project, ids) if project.kind == Kind.TABLE else [None] * len(ids)
+    queries = {query.item_id: query for query in db.scalars(select(Query).where(Query.item_id.in_(ids)))}
+    findings = {found.item_id: found for found in db.scalars(select(Finding).where(Finding.item_id.in_(ids)))}
+    answers, flags = defaultdict(list), defaultdict(list)
+    for answer in answers_out(db, project, _answered(db, ids)):
+        answers[answer.item_id].append(answer)
+    for flag in db.scalars(open_flags(project.id).where(Flag.item_id.in_(ids)).options(joinedload(Flag.user))):
+        flags[flag.item_id].append(
+            OpenFlag(id=flag.id, annotator=flag.user.username, comment=flag.comment, created_at=flag.created_at)
+        )
+
+    def out(item: Item, fields: Any) -> ReviewedItem:
+        query, finding = queries.get(item.id), findings.get(item.id)
+        return ReviewedItem(
+            id=item.id,
+            text=item.text or None,
+            fields=fields,
+            origin=item.origin,
+            use=item.use,
+            label=names.get(item.label_id or 0),
+            ruled=bool(item.ruled),
+            gold=item.gold is not None,
+            disputed=bool(query and query.disputed),
+            queued=query is not None and query.state in OPEN and query.state != QueryState.READY,
+            suggestion=names[finding.likeliest[0]] if finding else None,
+            chance=finding.chance if finding and finding.label_id == item.label_id else None,
+            answers=answers[item.id],
+            flags=flags[item.id],
+        )
+
+    return [out(item, fields) for item, fields in zip(items, rows, strict=True)]
+
+
+def history_of(db: Session, project: Project, item: Item) -> list[Event]:
+    """Every version of every answer, and every ruling, oldest first."""
+    names, events = {label.id: label.name for label in project.every_label}, []
+    for task in _answered(db, [item.id]):
+        assert task.answer
+        earlier = db.scalars(select(EarlierAnswer).where(EarlierAnswer.task_id == task.id))
+        username, what = db.get_one(User, task.user_id).username, "answer" if task.query_id else "gold"
+        for at, value in [
+            *((old.created_at, old.value) for old in earlier),
+            (task.answer.updated_at, task.answer.value),
+        ]:
+            events.append(Event(at=at, username=username, what=what, label=names.get(value.get("labels", [0])[0])))
+    for ruling in db.scalars(select(Ruling).where(Ruling.item_id == item.id).order_by(Ruling.id)):
+        label = names.get(ruling.label_id or 0)
+        events.append(Event(at=ruling.created_at, username=ruling.user.username, what=ruling.kind, label=label))
+    return sorted(events, key=lambda event: event.at)

@@ -1,0 +1,88 @@
+"""The uniform sample, the learning curve and stop advice."""
+
+import random
+
+import numpy as np
+import pytest
+
+from askwell_worker.engine import estimates
+from askwell_worker.engine.assessment import uniform_sample
+from tests.conftest import sqlite_only
+from tests.data import CLASSES, DEMO, TRUTH, label_truthfully
+from tests.harness import as_csv, ok
+from tests.test_learning import demo_project
+
+
+def test_the_interval_is_wilson_s():
+    """81 of 263 is the first example in Newcombe (1998), whose 95% interval is 0.2553 to 0.3662."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(estimates, "Z", 1.959964)
+        assert estimates.wilson(81 / 263, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+
+
+def test_the_sample_ends_at_the_first_item_that_was_never_asked_about():
+    pool = np.array([7, 3, 9, 1, 5])
+    assert [uniform_sample(pool, np.array(asked)).tolist() for asked in ([3], [1, 3, 7], pool)] == [[], [7, 3], [*pool]]
+
+
+def test_the_curve_is_measured_on_the_uniform_sample_alone(site, admin):
+    project = demo_project(admin, size=150, evaluation_share=0.4)
+    assert project.get("/progress")["curve"] == []
+    label_truthfully(project, 30)
+    site.assess()
+    progress, audit = project.get("/progress"), project.export("audit")
+    shuffled = [text for (text,) in site.sql("SELECT text FROM items ORDER BY shuffle")]
+    sample = {row["text"]: row["sampling_probability"] for row in audit if row["sampling_probability"]}
+    assert 10 <= sum(row["strategy"] == "uniform" for row in audit) <= 12 <= len(sample) < 22
+    assert sample == dict.fromkeys(shuffled[: len(sample)], pytest.approx(len(sample) / 150))
+    assert (progress["measured_on"], progress["items"], progress["current"]) == ("sample", len(sample), True)
+    assert [point["spent"] for point in progress["curve"]] == [10, 20, 30]
+    assert [row["items"] for row in progress["classes"]] == [[*map(TRUTH.get, sample)].count(name) for name in CLASSES]
+    assert {row["recall"] for row in progress["classes"]} == {None}  # too few to say
+    assert progress["advice"]["state"] == "too_early"
+
+
+@sqlite_only
+def test_labels_that_mean_nothing_score_as_chance_though_the_model_has_learnt_them(site, admin):
+    project, rng = admin.create(budget=80), random.Random(0)
+    ok(project.send(as_csv(DEMO[:200])))
+    site.settle(["import"])
+    for _ in range(80):  # all are fallback items, which are drawn as the sample is
+        ok(project.answer(project.task(), rng.choice(["yes", "no"])))
+    site.assess()
+    accuracy = (progress := project.get("/progress"))["curve"][-1]["accuracy"]
+    assert progress["items"] == 80
+    assert accuracy["low"] < 0.55
+    assert accuracy["high"] > 0.45
+
+
+@sqlite_only
+def test_a_test_file_takes_the_place_of_the_sample(site, admin):
+    project = demo_project(admin)
+    project.load(as_csv(DEMO[-100:]), use="test")
+    label_truthfully(project, 15)
+    site.assess()
+    progress = project.get("/progress")
+    assert {row["strategy"] for row in project.export()} == {"auto"}
+    assert (progress["measured_on"], progress["items"]) == ("test", 100)
+    assert progress["curve"][-1]["accuracy"]["value"] == pytest.approx(
+        project.get("/status")["model"]["scores"]["accuracy"]
+    )
+
+
+@sqlite_only
+@pytest.mark.parametrize(("learnable", "state"), [(True, "levelled_off"), (False, "improving")])
+def test_advice_follows_whether_predictions_still_change(site, admin, learnable, state):
+    project, rng = admin.create(budget=150), random.Random(0)
+    words = {"yes": "good fine great", "no": "bad poor awful"}
+    truth = {
+        f"{words[label] * learnable} {text}".strip(): label
+        for text, _ in DEMO[:250]
+        for label in [rng.choice([*words])]
+    }
+    ok(project.send(as_csv(truth.items())))
+    site.settle(["import"])
+    while task := project.next()["task"]:
+        ok(project.answer(task, truth[task["item"]["text"]]))
+    site.assess()
+    assert project.get("/progress")["advice"]["state"] == state

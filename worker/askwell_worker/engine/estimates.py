@@ -1,0 +1,51 @@
+"""A model's accuracy and F1 on a sample, with 90% intervals."""
+
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from askwell_worker.engine.arrays import Labels, Values
+
+Z = NormalDist().inv_cdf(0.95)
+MIN_SAMPLE = 10
+MIN_FOR_A_CLASS = 10  # below this, only its counts are given
+RESAMPLES = 200
+
+
+def wilson(share: float, size: float) -> tuple[float, float]:
+    middle, half = share + Z**2 / (2 * size), Z * (share * (1 - share) / size + Z**2 / (4 * size**2)) ** 0.5
+    return max(0, (middle - half) / (1 + Z**2 / size)), min(1, (middle + half) / (1 + Z**2 / size))
+
+
+def _share(right: NDArray[np.bool_], weights: Values) -> dict[str, float]:
+    """Unequal weights make a sample worth fewer items (Kish 1965)."""
+    share = float(np.average(right, weights=weights))
+    low, high = wilson(share, float(weights.sum() ** 2 / (weights @ weights)))
+    return {"value": share, "low": low, "high": high}
+
+
+def _macro_f1(truth: Labels, predicted: Labels, weights: NDArray[Any]) -> float:
+    size = max(truth.max(), predicted.max()) + 1
+    either = np.bincount(truth, weights, size) + np.bincount(predicted, weights, size)
+    return float(np.mean(2 * np.bincount(truth, weights * (truth == predicted), size)[either > 0] / either[either > 0]))
+
+
+def estimate(truth: Labels, predicted: Labels, weights: Values, *, wanted: Labels) -> dict[str, Any]:
+    """Classes are numbered from 0. There is no macro-F1 until each of the `wanted` ones is in the sample."""
+    macro_f1 = None
+    if np.isin(wanted, truth).all():
+        rng, size = np.random.default_rng(0), len(truth)
+        draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
+        low, high = np.quantile([_macro_f1(truth, predicted, weights * times) for times in draws], [0.05, 0.95])
+        macro_f1 = {"value": _macro_f1(truth, predicted, weights), "low": float(low), "high": float(high)}
+    return {"accuracy": _share(truth == predicted, weights), "macro_f1": macro_f1}
+
+
+def by_class(truth: Labels, predicted: Labels, weights: Values, position: int) -> dict[str, Any]:
+    own, given, right = truth == position, predicted == position, truth == predicted
+    recall, precision = (_share(right[of], weights[of]) if of.sum() >= MIN_FOR_A_CLASS else None for of in (own, given))
+    f1 = 2 * weights[own & right].sum() / (weights[own].sum() + weights[given].sum()) if recall else None
+    counts = {"items": int(own.sum()), "found": int((own & right).sum()), "predicted": int(given.sum())}
+    return counts | {"recall": recall, "precision": precision, "f1": None if f1 is None else float(f1)}

@@ -1,0 +1,164 @@
+"""One slice of assessing a project: its learning curve, stop advice, and likely label errors."""
+
+import hashlib
+import json
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sqlalchemy import delete, func, select
+
+from askwell.budget.service import locked
+from askwell.budget.tables import EntryKind, LedgerEntry
+from askwell.db import insert_many, now, writing
+from askwell.items.tables import Item
+from askwell.labelling.tables import Task
+from askwell.models.tables import NEAREST
+from askwell.monitoring.tables import Job
+from askwell.progress.tables import Assessment, Finding
+from askwell.projects.keys import SHORTLIST
+from askwell_worker.engine.arrays import Rows, Values
+from askwell_worker.engine.assessment import Assessor, History
+from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.nearest import Nearest
+from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
+from askwell_worker.jobs.workshop import Workshop
+
+SLICE_SECONDS = 2.5
+REST_FACTOR, MIN_REST_SECONDS = 10, 3  # so that it takes at most a tenth of a core
+SUSPECTS = 2000
+CHUNK = 2000
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+@dataclass
+class _Work:
+    """Frozen until it is done, however many slices that takes."""
+
+    snapshot: Snapshot
+    ids: Rows
+    history: History
+    earlier: dict[bytes, Linear]  # the fits of the assessment before, most of which this one needs again
+    fits: dict[bytes, Linear] = field(default_factory=dict)
+    deadline: float = 0.0
+    seconds: float = 0.0
+
+    def fit(self, at: Rows) -> Linear | Nearest:
+        history = self.history
+        if self.snapshot.project.classifier == NEAREST:
+            return Nearest.fit(history.vectors[at], history.labels[at])
+        seen = self.ids[at].tobytes() + history.labels[at].tobytes() + self.snapshot.prior_stamp.encode()
+        if (key := hashlib.blake2b(seen).digest()) not in self.fits:
+            if key not in self.earlier and time.monotonic() > self.deadline:
+                raise _OutOfTime
+            self.fits[key] = self.earlier.get(key) or Linear.fit(history.vectors[at], history.labels[at], history.prior)
+        return self.fits[key]
+
+
+def _spent_at(snapshot: Snapshot, ids: Rows) -> Rows:
+    """What had been spent once each item was paid for. -1 for a seed."""
+    entries = select(LedgerEntry.kind, LedgerEntry.amount, func.coalesce(Task.item_id, LedgerEntry.item_id))
+    entries = entries.outerjoin(Task, Task.id == LedgerEntry.task_id).order_by(LedgerEntry.id)
+    spent, paid = 0, {}
+    with snapshot.workshop.database.session() as db:
+        for kind, amount, item_id in db.connection().execute(
+            entries.where(LedgerEntry.project_id == snapshot.project.id)
+        ):
+            spent += amount * (kind != EntryKind.BUDGET)
+            if kind != EntryKind.GOLD:
+                paid[item_id] = spent
+    return np.where(np.isin(ids, snapshot.catalogue.seed), -1, [paid.get(item_id, -1) for item_id in ids.tolist()])
+
+
+def _probabilities(snapshot: Snapshot, ids: Rows) -> Values:
+    """The share of the pool that the sample holds, for the items that are in it, and else 0."""
+    share = len(snapshot.sample) / max(1, len(snapshot.catalogue.pool))
+    sampled = np.isin(ids, snapshot.sample) & ~np.isin(ids, snapshot.catalogue.generated)
+    return np.where(sampled, share, 0).astype(np.float32)
+
+
+def _begin(snapshot: Snapshot, earlier: dict[bytes, Linear]) -> _Work | None:
+    embedded, (rows, labels) = snapshot.embedded, snapshot.embedded_part(snapshot.training)
+    if snapshot.prior is None or len(np.unique(labels)) < 2:
+        return None
+    spent = _spent_at(snapshot, embedded.ids[rows])
+    order = spent.argsort(kind="stable")
+    rows, seeds = rows[order], int((spent < 0).sum())
+    probabilities, (test_rows, test_labels) = (
+        _probabilities(snapshot, embedded.ids[rows]),
+        snapshot.embedded_part(snapshot.testing),
+    )
+    history = History(
+        vectors=embedded.vectors[rows],
+        labels=labels[order],
+        spent=np.where(spent[order] < 0, seeds * snapshot.project.charge_seed, spent[order]),
+        weights=np.divide(1, probabilities, out=np.zeros_like(probabilities), where=probabilities > 0),
+        seeds=seeds,
+        classes=np.sort([label.id for label in snapshot.project.labels]),
+        prior=snapshot.prior,
+        reference=embedded.vectors[snapshot.layout.reference],
+        test=(embedded.vectors[test_rows], test_labels) if 0 < len(test_rows) == len(snapshot.testing) else None,
+        focus=snapshot.project.focus_label_id,
+    )
+    return _Work(snapshot, embedded.ids[rows], history, earlier)
+
+
+def _findings(work: _Work, assessor: Assessor) -> list[tuple[Any, ...]]:
+    """For the likeliest errors, the sample and the gold items."""
+    (own, chances), history, project_id = assessor.doubts(), work.history, work.snapshot.project.id
+    with work.snapshot.workshop.database.session() as db:
+        gold = db.scalars(select(Item.id).where(Item.project_id == project_id, Item.gold.is_not(None))).all()
+    ranks = own.argsort(kind="stable").argsort() + 1
+    return [
+        (
+            int(work.ids[at]),
+            project_id,
+            int(history.labels[at]),
+            float(own[at]),
+            json.dumps(history.classes[(-chances[at]).argsort()[:SHORTLIST]].tolist()),
+            int(ranks[at]) if ranks[at] <= SUSPECTS else None,
+            1 / float(history.weights[at]) if history.weights[at] else None,
+        )
+        for at in np.flatnonzero((ranks <= SUSPECTS) | (history.weights > 0) | np.isin(work.ids, gold))
+    ]
+
+
+def _publish(snapshot: Snapshot, report: dict[str, Any] | None, findings: list[tuple[Any, ...]]) -> None:
+    project_id, columns = snapshot.project.id, Finding.__table__.columns.keys()
+    with snapshot.workshop.database.session() as db:
+        new = {finding[0]: finding for finding in findings}
+        ids = sorted({*db.scalars(select(Finding.item_id).where(Finding.project_id == project_id)), *new})
+        for start in range(0, len(ids), CHUNK):
+            with writing(db):
+                db.connection().execute(delete(Finding).where(Finding.item_id.in_(some := ids[start : start + CHUNK])))
+                insert_many(db, Finding, columns, [new[item_id] for item_id in some if item_id in new])
+        with locked(db, project_id):
+            db.execute(delete(Assessment).where(Assessment.project_id == project_id))
+            if report:
+                db.add(
+                    Assessment(
+                        project_id=project_id, revision=snapshot.project.revision, report=report, updated_at=now()
+                    )
+                )
+
+
+def assess(workshop: Workshop, job: Job) -> dict[str, Any] | None:
+    start, snapshot = time.monotonic(), take_snapshot(workshop, job.project_id)
+    kept: dict[str, Any] = workshop.kept(snapshot.project, "assessment", snapshot.space.id, dict)
+    work = kept.pop("work", None) or _begin(snapshot, kept.get("fits", {}))
+    if work is None:
+        if len(set(snapshot.training[:, 1])) < 2:
+            _publish(snapshot, None, [])
+        return {"revision": snapshot.project.revision}
+    work.deadline, assessor = time.monotonic() + SLICE_SECONDS, Assessor(work.history, work.fit)
+    try:
+        _publish(work.snapshot, assessor.report(), _findings(work, assessor))
+    except _OutOfTime:
+        kept["work"], work.seconds = work, work.seconds + time.monotonic() - start
+        return {"revision": 0}
+    kept["fits"], rest = work.fits, REST_FACTOR * (work.seconds + time.monotonic() - start)
+    return {"revision": work.snapshot.project.revision, "rest_seconds": max(MIN_REST_SECONDS, rest)}

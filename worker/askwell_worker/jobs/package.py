@@ -1,0 +1,98 @@
+"""A model version, as a zip to take away."""
+
+import os
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZipFile
+
+from sqlalchemy.orm import Session
+
+from askwell.errors import Conflict, Unavailable
+from askwell.items.contents import feature_columns
+from askwell.kinds import Kind
+from askwell.models.downloads import download_path
+from askwell.models.tables import ModelVersion
+from askwell.monitoring.tables import Job
+from askwell.progress.tables import Assessment
+from askwell.projects.tables import Project
+from askwell_worker.jobs.refit import decision_of
+from askwell_worker.jobs.serving import fitted
+from askwell_worker.jobs.trained import load_finetuned
+from askwell_worker.jobs.workshop import Workshop
+from askwell_worker.portable.card import card
+from askwell_worker.portable.folder import Manifest, save_finetuned, save_fitted
+
+
+def _facts(db: Session, project: Project, model: ModelVersion) -> dict[str, str]:
+    facts = {
+        "Trained": f"on {model.trained_on:,} labelled items, on {model.created_at:%Y-%m-%d}",
+        "Made with": f"Askwell {version('askwell')}",
+        "Strategy": project.strategy,
+    }
+    assessment, judged = db.get(Assessment, project.id), model.settings.get("judged")
+    curve = assessment.report["curve"] if assessment and assessment.report["measured_on"] == "sample" else []
+    if model.scores:
+        facts["On the test file"] = f"{model.scores['accuracy']:.1%} accuracy, {model.scores['macro_f1']:.2f} macro-F1"
+    if judged:
+        facts["On a uniform sample"] = f"{judged['finetuned']:.1%} accuracy, on {judged['items']:,} held-out items"
+    elif curve and curve[-1]["labels"] == model.trained_on and not model.training_id:
+        facts["On a uniform sample"] = "{value:.1%} accuracy, from {low:.1%} to {high:.1%}".format(
+            **curve[-1]["accuracy"]
+        )
+    return facts
+
+
+def _manifest(db: Session, project: Project, model: ModelVersion) -> Manifest:
+    decision, classes = decision_of(model), [project.label_names[label_id] for label_id in model.label_ids]
+    manifest = Manifest(
+        kind=project.kind,
+        classifier=model.kind,
+        encoder=Path(model.space.encoder).name if Path(model.space.encoder).is_dir() else model.space.encoder,
+        classes=classes,
+        labels=[label.name for label in project.labels],
+        columns=feature_columns(db, project) if project.kind == Kind.TABLE else [],
+        focus_label=None if decision.focus is None else classes[decision.focus],
+        threshold=decision.threshold,
+        sharpness=1.0,
+    )
+    return replace(manifest, sharpness=decision.sharpness) if manifest.library == "askwell" else manifest
+
+
+def _save(workshop: Workshop, project: Project, model: ModelVersion, manifest: Manifest, folder: Path) -> None:
+    sharpness = decision_of(model).sharpness
+    try:
+        if model.training:
+            save_finetuned(folder, load_finetuned(workshop, project, model.training), manifest.classes, sharpness)
+        else:
+            classifier = fitted(workshop, project, model)
+            save_fitted(folder, manifest, workshop.encoder(project, model.space), classifier, sharpness)
+    except Unavailable as refusal:
+        if refusal.code != "rebuilding":
+            raise
+        raise Conflict(
+            "pruned", "This version's weights are no longer kept. Take the newest, and pin it to keep it."
+        ) from None
+
+
+def package(workshop: Workshop, job: Job) -> None:
+    with workshop.database.snapshot() as db:
+        project, model = db.get_one(Project, job.project_id), db.get_one(ModelVersion, job.params["model_id"])
+        db.refresh(model, ["space", "training"])
+        manifest, facts = _manifest(db, project, model), _facts(db, project, model)
+    target = download_path(workshop.settings, model)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=target.parent) as scratch:
+        (folder := Path(scratch) / "model").mkdir()
+        _save(workshop, project, model, manifest, folder)
+        manifest.write(folder)
+        base = Path(model.settings["finetune_model"]).name if model.training else manifest.encoder
+        (folder / "README.md").write_text(card(manifest, title=project.name, base=base, facts=facts), "utf-8")
+        with (whole := Path(scratch) / "model.zip").open("wb") as file:
+            with ZipFile(file, "w") as archive:
+                for path in sorted(folder.rglob("*")):
+                    archive.write(path, path.relative_to(folder))
+            file.flush()
+            os.fsync(file.fileno())
+        whole.replace(target)

@@ -1,0 +1,61 @@
+"""`askwell predict`."""
+
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from zipfile import ZipFile, is_zipfile
+
+from askwell.errors import Invalid
+from askwell.formats.columns import cell_of, lacking, listed
+from askwell.formats.reading import read_file
+from askwell.formats.records import Options, Record
+from askwell.formats.writers.text import write_jsonl
+from askwell.kinds import Kind
+from askwell_worker.engine.pretrained import Pretrained, explained
+from askwell_worker.portable.folder import Manifest, load_scorer
+
+BATCH = 256
+
+
+def _shown(record: Record, manifest: Manifest) -> dict[str, Any]:
+    if manifest.kind == Kind.TABLE:
+        return {"fields": {column: cell_of(record.row.cells, column) for column in manifest.columns}}
+    return {"text": record.text} if manifest.kind == Kind.TEXT else {"file": record.file}
+
+
+def _predict(folder: Path, file: Path, options: Options, device: str | None) -> None:
+    manifest = Manifest.read(folder)
+    no_labels = "" if manifest.kind == Kind.TABLE else None  # any of a table's columns may be one of the model's
+    reading = read_file(file, name=file.name, options=replace(options, kind=manifest.kind, label_column=no_labels))
+    reading.require_content()
+    if missing := lacking(manifest.columns, reading.sheet.columns):
+        raise Invalid("missing_columns", f"The file lacks {listed(missing)}, which the model needs.")
+    with explained("model", str(folder), "Download it again."):
+        score = load_scorer(folder, manifest, Pretrained(device))
+    coming = reading.records()
+    while batch := list(islice(coming, BATCH)):
+        usable = [record for record in batch if isinstance(record, Record)]
+        contents = [_shown(record, manifest).get("fields") or record.content for record in usable]
+        found = iter(
+            manifest.decision.predictions(score(contents), manifest.classes, manifest.labels) if usable else ()
+        )
+        sys.stdout.writelines(
+            write_jsonl(
+                {"row": record.row.number} | _shown(record, manifest) | next(found)
+                if isinstance(record, Record)
+                else {"row": record.row, "label": None, "probabilities": None, "problem": record.reason}
+                for record in batch
+            )
+        )
+
+
+def predict(model: Path, file: Path, options: Options, *, device: str | None) -> None:
+    with ExitStack() as stack:
+        if is_zipfile(model):
+            archive, model = ZipFile(model), Path(stack.enter_context(TemporaryDirectory()))
+            stack.enter_context(archive).extractall(model)
+        _predict(model, file, options, device)
