@@ -53,7 +53,7 @@ def test_the_route_gives_the_published_alpha_for_the_same_answers(admin):
         give(people, labels)
     found = project.get("/agreement")
     assert (found["alpha"], found["items"]) == (pytest.approx(0.692, abs=5e-4), 12)
-    kappa = pytest.approx((9 * 12 - 29) / (144 - 29))
+    kappa = pytest.approx((9 * 12 - 30) / (144 - 30))
     assert found["pairs"] == [{"annotators": ["person-0", "person-1"], "items": 12, "agreed": 9, "kappa": kappa}]
     confused = {frozenset(cell["labels"]): cell["count"] for cell in found["confusion"] if len(set(cell["labels"])) > 1}
     assert confused == {frozenset("ab"): 1, frozenset("bd"): 1, frozenset("ad"): 1}

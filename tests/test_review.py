@@ -77,7 +77,8 @@ def test_a_found_item_is_asked_next_and_can_be_asked_again(site, admin):
     for person, label in [(project, "advice"), (other, "repair")]:
         assert ok(project.call("POST", f"/items/{item['id']}/queue"))["queued"]
         site.settle()
-        assert (task := person.task())["item"]["text"] == item["text"]
+        task = person.task()
+        assert task["item"]["text"] == item["text"]
         ok(person.answer(task, label))
     assert texts(project, show="disputed") == [item["text"]]
 

@@ -9,10 +9,10 @@ class Route:
 
     selector: str
     decoder: str
-    ranked: bool = False  # write more sentences than needed, and ask about those the classifier is least sure of
+    ranked: bool = False  # write more sentences than needed, and ask about those that settle most doubt
     walks: bool = False  # each query waits for the answer before it in its walk, so only a few can be ready
     steered: bool = True  # by the linear classifier, which a simulation otherwise need not fit
-    explores: bool = False  # midpoints never find a class that has no example, so cluster centres are mixed in
+    explores: bool = False  # cluster centres are mixed in to find classes with no example, unless names can do that
     focuses: bool = False  # a share of its queries goes to the project's focus label
     trained: str | None = None  # the kind of generator that it trains, in whose latent space its selector works
 
@@ -33,13 +33,13 @@ def _compact(selector: str) -> Route:
     return Route(selector, "compact", steered=False, explores=True)
 
 
-_PROJECTED = Route("projected", "least_sure", focuses=True)
-_LM_BOUNDARY = Route("projected", "language_model", ranked=True)
+_HERDING = Route("herding", "itself", explores=True, focuses=True)
+_LM_BOUNDARY = Route("aimed", "language_model", ranked=True)
 
 STRATEGIES = {
     strategy.name: strategy
     for strategy in (
-        Strategy("auto", "Real items near the decision boundary", real=_PROJECTED),
+        Strategy("auto", "Real items where the model has most doubt", real=_HERDING),
         Strategy("random", "Real items at random", real=Route("random", "itself", steered=False)),
         Strategy("margin", "Real items the model is least sure of", real=Route("margin", "itself")),
         Strategy("centroid", "Real items between class centres", real=_compact("centroid")),
@@ -72,7 +72,7 @@ STRATEGIES = {
             "That VAE's sentences of uncertain class",
             generated=_latent("ssvae", "latent_uncertain"),
         ),
-        Strategy("mixed", "A mix of real items and generated sentences", real=_PROJECTED, generated=_LM_BOUNDARY),
+        Strategy("mixed", "A mix of real items and generated sentences", real=_HERDING, generated=_LM_BOUNDARY),
     )
 }
 

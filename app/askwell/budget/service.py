@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from askwell.budget.tables import EntryKind, LedgerEntry
 from askwell.db import writing
-from askwell.errors import Conflict
+from askwell.errors import Conflict, NotFound
 from askwell.projects.tables import Project, ProjectState
 
 
@@ -28,8 +28,10 @@ def editing(db: Session, project_id: int) -> Iterator[Project]:
 
 
 def require_open(project: Project) -> None:
-    if project.state in (ProjectState.ARCHIVED, ProjectState.DELETED):
-        raise Conflict("archived", f"This project is {project.state}, so nothing in it can be changed.")
+    if project.state == ProjectState.DELETED:
+        raise NotFound("project")
+    if project.state == ProjectState.ARCHIVED:
+        raise Conflict("archived", "This project is archived, so nothing in it can be changed.")
 
 
 def _enter(db: Session, project: Project, kind: EntryKind, amount: int, **about: int | None) -> None:

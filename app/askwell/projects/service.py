@@ -80,10 +80,8 @@ def change_project(db: Session, *, project_id: int, patch: ProjectPatch, user_id
     given = patch.model_dump(exclude_none=True) | patch.model_dump(include=CLEARABLE, exclude_unset=True)
     with locked(db, project_id) as project:
         slots.expire_leases(db, project)
-        if patch.state is None:
+        if patch.state is None or project.state == ProjectState.DELETED:
             require_open(project)
-        elif project.state == ProjectState.DELETED:
-            raise NotFound("project")
         given["total"] = given.pop("budget", project.total)
         focus = label_named(project, patch.focus_label) if patch.focus_label else None
         if focus:

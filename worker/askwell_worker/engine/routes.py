@@ -9,10 +9,10 @@ import numpy as np
 
 from askwell.strategies import Route, Strategy
 from askwell_worker.engine.arrays import Rows, distances
+from askwell_worker.engine.herding import herded
 from askwell_worker.engine.mixing import interleave
-from askwell_worker.engine.view import LatentView, Pick, Point, View
+from askwell_worker.engine.view import PROMPT_ITEMS, LatentView, Pick, Point, View
 
-PROMPT_ITEMS = 8
 _COLD_START = Route("centres", "compact")
 _FOCUS = Route("focus", "itself")
 _LATENT_COLD_START = Route("latent_prior", "latent")
@@ -25,7 +25,8 @@ def _selected(stage: Route, view: View | LatentView) -> Iterator[tuple[Route, Po
 
 def points(route: Route, view: View | LatentView) -> Iterator[tuple[Route, Point]]:
     standing_in = _selected(_LATENT_COLD_START if route.trained else _COLD_START, view)
-    unseen_share = view.unseen_share if route.explores and isinstance(view, View) else 0
+    named = route.steered and isinstance(view, View) and view.prior and view.prior.names is not None
+    unseen_share = view.unseen_share if route.explores and isinstance(view, View) and not named else 0
     for own in _selected(route, view):
         while unseen_share and view.rng.random() < unseen_share:
             yield next(standing_in)
@@ -55,18 +56,20 @@ def pick_real(route: Route, view: View, count: int) -> list[Pick]:
 
 
 def pick_prompt(route: Route, view: View) -> tuple[str, Point]:
-    """A selector's name, and its point with the imported items nearest to it, the very nearest last."""
+    """A selector's name, and its point with the items behind it or else nearest to it, the very nearest last."""
     stage, point = next(points(route, view))
+    if len(point.basis) > 1:
+        return stage.selector, point
     rows = view.corpus[distances(view.vectors, point.vector)[view.corpus].argsort()[:PROMPT_ITEMS]]
     return stage.selector, Point(point.vector, tuple(rows[::-1].tolist()))
 
 
-def rank_generated(route: Route, view: View, candidates: Rows) -> Rows:
+def rank_generated(route: Route, view: View, candidates: Rows, count: int) -> Rows:
     """Positions in `candidates`, the first to ask first."""
     if route.walks:
         return np.arange(len(candidates))  # the oldest first, so that no walk is left waiting
-    if route.ranked and view.classifier:
-        return view.classifier.margins(view.vectors[candidates]).argsort(kind="stable")
+    if route.ranked and view.classifier and len(candidates):
+        return np.array([at for _, at in islice(herded(view, candidates), count)], np.int64)
     return view.rng.permutation(np.arange(len(candidates)))  # or a batch's similar sentences would come in a row
 
 
@@ -85,7 +88,9 @@ def choose(
     `asked` and `more` are (real, generated): how many have been asked, and whether more are still to be prepared.
     """
     real = pick_real(strategy.real, view, count) if strategy.real else []
-    generated = stock[rank_generated(strategy.generated, view, stock)[:count]].tolist() if strategy.generated else []
+    generated = (
+        stock[rank_generated(strategy.generated, view, stock, count)[:count]].tolist() if strategy.generated else []
+    )
     if not (strategy.real and strategy.generated):
         return [*real, *generated]
     more = (more[0] or len(real) == count, more[1] or len(generated) == count)

@@ -15,6 +15,8 @@ from askwell_worker.engine.clusters import Clusters
 if TYPE_CHECKING:
     from askwell_worker.engine.generators.generator import Generator
 
+PROMPT_ITEMS = 8
+
 
 @dataclass(frozen=True)
 class Step:
@@ -43,6 +45,7 @@ class View:
     parameters: Parameters = field(default_factory=Parameters)
     steps: tuple[Step, ...] = ()  # in this space, in order
     seed_count: int = 0  # how many of the labelled items, the first ones, were never asked about
+    pending: Rows = field(default_factory=lambda: np.empty(0, np.int64))  # asked about, with no label yet or ever
     prior: Prior | None = None
     focus: int | None = None  # the class that matters most
     memo: dict[str, Any] = field(default_factory=dict)  # kept between views, to save work but never to change a result
@@ -51,6 +54,13 @@ class View:
     def unseen_share(self) -> float:
         """Of the classes, those that have no example."""
         return 1 - len(np.unique(self.labels)) / self.class_count
+
+    @property
+    def guesser(self) -> Linear | None:
+        """The classifier, or until two classes have an example, one that goes by their names."""
+        if self.classifier is None and self.prior and self.prior.names is not None:
+            return Linear.fit(self.vectors[self.labelled], self.labels, self.prior)
+        return self.classifier
 
     def free_items_by(self, scores: Values) -> Iterator["Point"]:
         """For selectors that scan the pool: the lowest score first."""
@@ -76,6 +86,7 @@ class Point:
     basis: tuple[int, ...] = ()  # the rows behind it
     walk: str | None = None
     between: tuple[int, ...] = ()  # the classes whose centroids are behind it
+    row: int | None = None  # of the nearest free item, if the selector has found it
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ from askwell_worker.jobs.names import names_stamp, stored_names
 from askwell_worker.jobs.store import Embedded, Store
 from askwell_worker.jobs.workshop import ENCODER_FILE, Catalogue, Workshop
 
+MAX_PENDING = 1000
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -171,6 +173,7 @@ class Snapshot:
             parameters=self.project.methods,
             steps=self.steps(list(compress(walked, rows >= 0)), embedded.vectors[rows[rows >= 0]]),
             seed_count=int(np.append(np.isin(labelled, asked_rows), True).argmax()),
+            pending=np.setdiff1d(asked_rows, labelled)[-MAX_PENDING:],
             prior=self.prior,
             focus=self.project.focus_label_id,
             memo=embedded.memo,

@@ -142,6 +142,7 @@ class Run:
             parameters=self.parameters,
             steps=self.steps(generated=False),
             seed_count=len(self.seed),
+            pending=np.array([row for row, _ in self.asked if row not in self.labels], np.int64),
             prior=self.bench.prior if steered else None,
             focus=self.bench.focus,
             memo=self.memo,

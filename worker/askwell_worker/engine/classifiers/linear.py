@@ -10,20 +10,15 @@ from askwell_worker.engine.arrays import Labels, Values, Vector, Vectors
 from askwell_worker.engine.classifiers.logistic import Guess, regress
 from askwell_worker.engine.classifiers.prior import Prior
 
-NAMES_TRUST, MEANS_TRUST = (5.0, 3.0), (8.0, 1.5)
+NAMES_TRUST, MEANS_TRUST = (5.0, 3.0), (8.0, 1.5)  # each a mean and a deviation
 SHARPNESS = 3.0
 ANSWER_WORTH = 3.0  # in unlabelled items
 NAME_SHARE = 0.4
-BIAS_SCALE = 0.3
-BIAS2 = 0.3
-PB = 0.0
-ST = 1
-FLAT = 0
 
 
 def _class_means(prior: Prior, vectors: Vectors, classes: Labels, weights: Vectors, bias: Values) -> Vectors:
     """Unit directions, from the answers and from the pool as these weights would label it."""
-    chances = softmax(SHARPNESS * (prior.sample @ weights.T + PB * bias), axis=1)
+    chances = softmax(SHARPNESS * (prior.sample @ weights.T + bias), axis=1)
     members = chances * (chances == chances.max(axis=1, keepdims=True))
     sums = members.T @ prior.sample + ANSWER_WORTH * np.eye(len(weights), dtype=np.float32)[classes].T @ vectors
     found: Vectors = normalize(sums)
@@ -45,10 +40,9 @@ class Linear:
             nothing = Guess(np.zeros((len(known), vectors.shape[1]), np.float32), 0, 0)
             weights, bias = regress(vectors, classes, nothing, bias_scale=2)
         else:
-            weights, bias = regress(vectors, classes, Guess(prior.names, *NAMES_TRUST), bias_scale=BIAS_SCALE)
-            if ST:
-                means = _class_means(prior, vectors, classes, weights, bias) + NAME_SHARE * prior.names
-                weights, bias = regress(vectors, classes, Guess(means, *MEANS_TRUST), bias_scale=BIAS2)
+            weights, bias = regress(vectors, classes, Guess(prior.names, *NAMES_TRUST), bias_scale=0.3)
+            means = _class_means(prior, vectors, classes, weights, bias) + NAME_SHARE * prior.names
+            weights, bias = regress(vectors, classes, Guess(means, *MEANS_TRUST), bias_scale=1)
         weights = weights.dot(prior.axes.T)
         return cls(known, weights, bias - weights @ prior.centre)
 

@@ -9,8 +9,6 @@ from scipy.optimize import minimize
 from askwell_worker.engine.arrays import Labels, Values, Vectors
 
 C = 5.0
-BALANCE = 1.0
-TOL = 1e-4
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Guess:
 def regress(vectors: Vectors, classes: Labels, guess: Guess, *, bias_scale: float) -> tuple[Vectors, Values]:
     """`classes` are positions among the directions. Gives the weights and the bias."""
     counts, at = np.bincount(classes, minlength=len(guess.directions)), np.arange(len(classes))
-    worth = counts[classes].astype(np.float32) ** -BALANCE
+    worth = counts[classes].astype(np.float32) ** -0.5  # fully balanced classes cost accuracy where one is rare
     worth /= worth.mean()
     # Each unknown is in units of its own deviation, so the penalty is half the square norm.
     features = np.float32(C**0.5) * np.column_stack([vectors, np.full(len(vectors), bias_scale, np.float32)])
@@ -43,7 +41,7 @@ def regress(vectors: Vectors, classes: Labels, guess: Guess, *, bias_scale: floa
         return value, unknowns + np.append(guess.deviation * np.vdot(errors, guessed), errors @ features)
 
     start = np.zeros(1 + len(counts) * features.shape[1])
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxcor": 5, "ftol": TOL, "maxiter": 200}).x
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxcor": 5, "ftol": 1e-4, "maxiter": 200}).x
     own = C**0.5 * found[1:].reshape(len(counts), -1)
     weights = own[:, :-1] + (guess.trust + guess.deviation * found[0]) * guess.directions
     return weights.astype(np.float32), (bias_scale * own[:, -1]).astype(np.float32)

@@ -19,7 +19,8 @@ _LAST_SENTENCE_END = re.compile(r".{20,}[.!?。！？](?=\s|$)")
 class LanguageModel:
     def __init__(self, name: str, device: str) -> None:
         self._tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        dtype = torch.float32 if device == "cpu" else "auto"  # most CPUs are slow at half precision
+        half = torch.cpu.get_capabilities().get("avx512_bf16")  # other CPUs are slow at half precision
+        dtype = "auto" if device != "cpu" else torch.bfloat16 if half else torch.float32
         model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
         self._model = model.to(device).eval()
         self._device = device
@@ -49,31 +50,41 @@ class LanguageModel:
 
     @torch.inference_mode()
     def write(self, examples: Sequence[str], seed: int) -> list[str | None]:
-        """BATCH next lines of the list, from one cached prefix. None stands for a line that ran on and on."""
+        """BATCH next lines of the list. None stands for a line that ran on and on.
+
+        They are written as one sequence, in which a token sees only the prompt and its own line. So the prompt is
+        cached once, where a batch would copy it for each line at each step.
+        """
         lines = [self._one_line(example) for example in examples]
         limit = 8 + max(len(self._tokens(line)) for line in lines) * 5 // 4
         prompt = self._tokenizer("".join(f"- {line}\n" for line in lines) + "-", split_special_tokens=True).input_ids
         output = self._model(torch.tensor([prompt], device=self._device), use_cache=True, logits_to_keep=1)
         cache, logits = output.cache, output.logits[:, -1].expand(BATCH, -1)  # (writing, vocabulary)
-        cache.batch_repeat_interleave(BATCH)
+        owners = torch.full((len(prompt),), -1)  # the line of each cached token
 
         generator = torch.Generator().manual_seed(seed)
         written: list[list[int]] = [[] for _ in range(BATCH)]
         writing = list(range(BATCH))
-        for _ in range(limit):
+        for step in range(limit):
             top = logits.topk(TOP_K)
             chances = (top.values.float().cpu() / TEMPERATURE).softmax(dim=-1)
             tokens = top.indices.cpu().gather(1, torch.multinomial(chances, 1, generator=generator))  # (writing, 1)
             for line, token in zip(writing, tokens[:, 0].tolist(), strict=True):
                 written[line].append(token)
             going = [at for at, line in enumerate(writing) if written[line][-1] not in self._ends]
-            if len(going) < len(writing):  # finished lines leave the batch
-                writing = [writing[at] for at in going]
-                if not writing:
-                    break
-                cache.batch_select_indices(torch.tensor(going, device=self._device))
-            logits = self._model(tokens[going].to(self._device), cache=cache, use_cache=True).logits[:, -1]
-
+            if not (writing := [writing[at] for at in going]):
+                break
+            owners = torch.cat([owners, lines_now := torch.tensor(writing)])
+            hidden = (owners >= 0) & (owners != lines_now[:, None])
+            logits = self._model(
+                tokens[going].T.to(self._device),
+                attention_mask=(hidden * torch.finfo(self._model.dtype).min)[None, None].to(
+                    self._device, self._model.dtype
+                ),
+                position_ids=torch.full((1, len(writing)), len(prompt) + step, device=self._device),
+                cache=cache,
+                use_cache=True,
+            ).logits[0]
         texts = self._tokenizer.batch_decode(written, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         return [
             None if at in writing else in_manner_of(lines, text.partition("\n")[0]) for at, text in enumerate(texts)

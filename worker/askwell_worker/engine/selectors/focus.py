@@ -2,7 +2,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.view import Point, View
 
 SCANNED = 200_000  # rows at a time, from a random place in a larger pool
@@ -11,9 +10,7 @@ BEST = 2000
 
 def select(view: View) -> Iterator[Point]:
     """Free pool items, the likeliest to have the focus label first. Its name guides the search for the first one."""
-    classifier = view.classifier
-    if classifier is None and view.prior and view.prior.names is not None:
-        classifier = Linear.fit(view.vectors[view.labelled], view.labels, view.prior)
+    classifier = view.guesser
     if classifier is None or view.focus not in classifier.classes:
         return
     start = int(view.rng.integers(max(0, len(view.vectors) - SCANNED) + 1))

@@ -1,0 +1,85 @@
+"""Whether the learning curve's interval holds, whether stop advice pays, and whether flipped labels are found.
+
+python -m benchmarks.campaign --data FOLDER
+
+Each run is an `auto` project with no test file and a budget of 1,000. The test file only gives the truth.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from askwell.strategies import EVALUATION_SHARE
+from askwell_worker.engine import estimates
+from askwell_worker.engine.assessment import Assessor, History, uniform_sample
+from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.simulation.command import play
+from benchmarks.texts import bench_for, changed, parser_of, print_table, rows_of
+
+BUDGET = 1000
+LOOKS = np.arange(100, BUDGET + 1, 50)
+INTERVALS_AT = (200, 500, 1000)
+
+
+def assessor_of(bench, rows, labels, number):
+    pool = np.random.default_rng([0, number]).permutation(len(bench.vectors))[10:]  # as the simulator shuffles it
+    vectors, weights = bench.vectors[rows], np.isin(rows, uniform_sample(pool, rows[10:])).astype(np.float32)
+    classes = np.arange(len(bench.data.names))
+    history = History(vectors, labels, np.arange(len(rows)) + 1, weights, 10, classes, bench.prior, bench.reference)
+    fit = cache(lambda at: Linear.fit(vectors[[*at]], labels[[*at]], bench.prior))
+    return Assessor(history, lambda at: fit(tuple(at)))
+
+
+def flips_found(bench, rows, number):
+    """The share of the flipped tenth that is in the first 15% of the list."""
+    rng, labels, count = np.random.default_rng(number), bench.data.labels[rows].copy(), len(bench.data.names)
+    flipped = rng.permutation(len(rows))[: len(rows) // 10]
+    labels[flipped] = (labels[flipped] + rng.integers(1, count, len(flipped))) % count
+    chances, _ = assessor_of(bench, rows, labels, number).doubts()
+    return np.isin(flipped, chances.argsort()[: int(0.15 * len(rows))]).mean()
+
+
+def trial(bench, run, number):
+    rows, curve = rows_of(bench, run), {point["spent"]: point["accuracy"] for point in run["curve"]}
+    found = {"curve": [*curve.values()], "stop": BUDGET, "covered": [], "wider": 0}
+    for spent in LOOKS:
+        assessor = assessor_of(bench, rows[:spent], bench.data.labels[rows[:spent]], number)
+        if found["stop"] == BUDGET and assessor.advice()["state"] == "levelled_off":
+            found["stop"] = spent
+        if spent in INTERVALS_AT:
+            truth, predicted, weights = assessor.trial(spent)
+            accuracy = estimates.estimate(truth, predicted, weights, wanted=truth)["accuracy"]
+            low, high = estimates.wilson(np.mean(truth == predicted), len(truth))
+            found["covered"].append(accuracy["low"] <= curve[spent] <= accuracy["high"])
+            found["wider"] += accuracy["high"] - accuracy["low"] > high - low + 1e-6
+    at_random = np.random.default_rng(number).permutation(len(bench.vectors))[:BUDGET]
+    return found | {"flips": [flips_found(bench, of, number) for of in (at_random, rows)]}
+
+
+def main():
+    given, trials = parser_of(__doc__, runs=10).parse_args(), {}
+    for name in given.sets:
+        bench = changed(bench_for(given, name, budget=BUDGET), parameters={"evaluation_share": EVALUATION_SHARE})
+        runs = play(bench, "auto", runs=given.runs, classifier="linear")["runs"]
+        trials[name] = [trial(bench, run, number) for number, run in enumerate(runs)]
+    trials["all"] = [found for of in trials.values() for found in of]
+    fixed = np.mean([found["stop"] for found in trials["all"]])
+
+    def lost(found, spent):
+        return 100 * (found["curve"][-1] - np.interp(spent, np.arange(10, BUDGET + 1, 10), found["curve"]))
+
+    columns = {
+        "the interval holds": lambda found: 100 * np.mean(found["covered"]),
+        "wider than Wilson's": lambda found: found["wider"],
+        "advised stop": lambda found: found["stop"],
+        "points lost": lambda found: lost(found, found["stop"]),
+        f"lost at a fixed {fixed:.0f}": lambda found: lost(found, fixed),
+        "flips found, random items": lambda found: 100 * found["flips"][0],
+        "flips found, `auto`'s": lambda found: 100 * found["flips"][1],
+    }
+    rows = [[name, *(f"{np.mean([*map(cell, of)]):.2f}" for cell in columns.values())] for name, of in trials.items()]
+    print_table(["set", *columns], rows)
+
+
+if __name__ == "__main__":
+    main()

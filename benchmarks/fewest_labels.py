@@ -1,0 +1,116 @@
+"""`auto` beside our other selectors and scikit-activeml's, on the same vectors and with the same classifier.
+
+pip install scikit-activeml==1.0.1
+python -m benchmarks.fewest_labels --data FOLDER --plot docs/fewest-labels.png
+"""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.linear_model import LogisticRegression
+
+from askwell.strategies import STRATEGIES
+from askwell_worker.engine.classifiers import calibration
+from askwell_worker.engine.classifiers.decision import Decision
+from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.prior import Prior
+from askwell_worker.simulation.command import play
+from askwell_worker.simulation.run import Run
+from benchmarks.peers import PEERS, PeerRun
+from benchmarks.texts import bench_for, parser_of, print_table, rows_of
+
+OURS = ("auto", "random", "margin")
+PLAIN = "random, plain classifier"
+SPENT = np.arange(10, 501, 10)
+
+
+def peer_run(bench, peer, number):
+    def fresh():
+        run = PeerRun(bench, None, STRATEGIES["margin"], number)
+        run.peer = peer
+        return run.play(peer)
+
+    if peer == "TypiClust":  # slow, and blind to the classifier, so its choices outlast a change to that
+        key = bench.cache.path("vectors", peer, bench.data.hash, bench.space, number)
+        return replayed(bench, bench.cache.json(key, fresh), number)
+    return bench.cache.json(bench.cache.path("run", peer, bench.data.hash, bench.space, number), fresh)
+
+
+def replayed(bench, run, number):
+    again, rows, curve = Run(bench, None, STRATEGIES["margin"], number), rows_of(bench, run), []
+    for spent in SPENT:
+        again.labels = {row: int(bench.data.labels[row]) for row in rows[:spent].tolist()}
+        curve.append(again.curve_point())
+    return {"curve": curve}
+
+
+def plain_curve(bench, run):
+    """Balanced logistic regression with C = 5, on centred and scaled vectors."""
+    rows, frame, labels = rows_of(bench, run), Prior.of(bench.reference), bench.data.labels
+    vectors, test = frame.framed(bench.vectors[rows]), frame.framed(bench.test_vectors)
+    fits = (LogisticRegression(C=5, class_weight="balanced").fit(vectors[:n], labels[rows[:n]]) for n in SPENT)
+    return [fit.score(test, bench.data.test_labels) for fit in fits]
+
+
+def calibration_errors(bench, run):
+    """Over 10 bins of confidence, before and after calibrating as a project does."""
+    rows, found = rows_of(bench, run), []
+    vectors, labels, count = bench.vectors[rows], bench.data.labels[rows], calibration.calibrated_on(len(rows))
+    scores = Linear.fit(vectors, labels, bench.prior).scores(bench.test_vectors)
+    for sharpness in (1, calibration.sharpness(Linear, vectors[:count], labels[:count], bench.prior)):
+        confidence = Decision(sharpness).chances(scores).max(axis=1)
+        gaps = confidence - (scores.argmax(axis=1) == bench.data.test_labels)
+        found.append(np.abs(np.bincount((confidence * 10).astype(int).clip(0, 9), gaps)).sum() / len(gaps))
+    return found
+
+
+def measure(bench, runs, peers):
+    """Each selector's mean curve in percent, and `auto`'s calibration errors."""
+    played = {name: play(bench, name, runs=runs, classifier="linear")["runs"] for name in OURS}
+    played |= {peer: [peer_run(bench, peer, number) for number in range(runs)] for peer in peers}
+    curves = {name: [[point["accuracy"] for point in run["curve"]] for run in of] for name, of in played.items()}
+    curves[PLAIN] = [plain_curve(bench, run) for run in played["random"]]
+    errors = np.mean([calibration_errors(bench, run) for run in played["auto"]], axis=0)
+    return {name: 100 * np.mean(of, axis=0) for name, of in curves.items()}, errors
+
+
+def draw(curves, path):
+    figure = Figure(figsize=(11, 6), dpi=90, layout="constrained")
+    *panels, last = figure.subplots(2, 3).ravel()
+    for axes, (name, of) in zip(panels, curves.items(), strict=False):
+        for selector, curve in of.items():
+            axes.plot(SPENT, curve, label=selector, **{"color": "black", "lw": 2} if selector == "auto" else {"lw": 1})
+        top = max(curve.max() for curve in of.values())
+        axes.set(title=name, xlabel="Answers", ylabel="Accuracy, %", ylim=(of[PLAIN][9] - 2, top + 0.5))
+        axes.spines[["top", "right"]].set_visible(False)
+    last.axis("off")
+    last.legend(*panels[0].get_legend_handles_labels(), loc="center", frameon=False)
+    figure.savefig(path)
+
+
+def main():
+    parser = parser_of(__doc__)
+    parser.add_argument("--plot", type=Path)
+    parser.add_argument("--peers", nargs="*", default=PEERS)
+    given = parser.parse_args()
+    measured = {name: measure(bench_for(given, name), given.runs, given.peers) for name in given.sets}
+    curves = {name: of for name, (of, _) in measured.items()}
+    for title, summary in (("mean along the curve", np.mean), ("at 500", lambda curve: curve[-1])):
+        values = {selector: [summary(of[selector]) for of in curves.values()] for selector in curves[given.sets[0]]}
+        rows = [[selector, *(f"{value:.1f}" for value in of), f"{np.mean(of):.2f}"] for selector, of in values.items()]
+        print_table([title, *curves, "mean"], rows)
+    matched = [SPENT[np.append(of["auto"][:-1] >= of["random"][-1], True).argmax()] for of in curves.values()]
+    rows = [
+        ["accuracy at 20 answers", *(f"{of['auto'][1]:.1f}" for of in curves.values()), ""],
+        ["answers to match `random` at 500", *matched, f"{np.mean(matched):.0f}"],
+        ["calibration error, raw", *(f"{errors[0]:.3f}" for _, errors in measured.values()), ""],
+        ["calibration error, as served", *(f"{errors[1]:.3f}" for _, errors in measured.values()), ""],
+    ]
+    print_table(["`auto`", *curves, "mean"], rows)
+    if given.plot:
+        draw(curves, given.plot)
+
+
+if __name__ == "__main__":
+    main()

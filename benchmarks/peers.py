@@ -1,0 +1,48 @@
+"""scikit-activeml's selectors, on the simulator's vectors and with Askwell's classifier."""
+
+import numpy as np
+from skactiveml.base import SkactivemlClassifier
+from skactiveml.pool import Badge, TypiClust, UncertaintySampling
+
+from askwell_worker.engine.view import Pick, Point
+from askwell_worker.simulation.run import Run
+
+PEERS = ("margin (scikit-activeml)", "BADGE", "TypiClust")
+
+
+class Fitted(SkactivemlClassifier):
+    def __init__(self, linear=None, classes=None, missing_label=np.nan, cost_matrix=None, random_state=None):
+        super().__init__(classes, missing_label, cost_matrix, random_state)
+        self.linear = linear
+
+    def fit(self, X, y, sample_weight=None):
+        return self
+
+    def predict_proba(self, X):
+        chances = self.linear.probabilities(np.asarray(X, np.float32)).astype(float)
+        return chances / chances.sum(axis=1, keepdims=True)
+
+
+class PeerRun(Run):
+    peer: str
+
+    def next_batch(self):
+        count, seed = min(self.protocol.batch_size, self.protocol.budget - self.spent), int(self.rng.integers(2**31))
+        (rows, labels), known = self.labelled(), np.full(len(self.vectors), np.nan)
+        known[rows] = labels
+        if self.peer == "TypiClust":
+            chosen = TypiClust(random_state=seed, cluster_algo_dict={"random_state": seed}).query(
+                self.vectors, known, batch_size=count
+            )
+        elif (linear := self.classifier()) is None:
+            chosen = self.rng.choice(np.flatnonzero(self.free), count, replace=False)
+        else:
+            selector = (
+                Badge(random_state=seed)
+                if self.peer == "BADGE"
+                else UncertaintySampling("margin_sampling", random_state=seed)
+            )
+            chosen = selector.query(
+                self.vectors, known, Fitted(linear, linear.classes), fit_clf=False, batch_size=count
+            )
+        return [Pick(int(row), Point(self.vectors[row]), self.peer) for row in chosen]

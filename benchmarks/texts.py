@@ -1,0 +1,82 @@
+"""What the benchmarks on the five text sets share."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from askwell.formats.records import Options
+from askwell.settings import Settings
+from askwell_worker.simulation.bench import Bench
+from askwell_worker.simulation.command import open_bench
+from askwell_worker.simulation.protocol import Protocol
+
+SETS = ("sst2", "trec", "cr", "agnews", "banking77")
+
+
+def parser_of(description, *, sets=SETS, runs=5):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument(
+        "--data", type=Path, required=True, help="with a folder for each set, of train.csv and test.csv"
+    )
+    parser.add_argument("--sets", nargs="+", default=sets)
+    parser.add_argument("--runs", type=int, default=runs)
+    parser.add_argument("--validation", action="store_true", help="score on a quarter of train.csv, for tuning")
+    return parser
+
+
+def changed(bench, *, rows=None, parameters=None, **protocol):
+    """The same vectors under another protocol, or only these rows of the pool."""
+    data, rows = bench.data, np.arange(len(bench.vectors)) if rows is None else rows
+    data = replace(
+        data,
+        contents=[data.contents[row] for row in rows],
+        labels=data.labels[rows],
+        rows=[data.rows[row] for row in rows],
+    )
+    protocol = replace(bench.protocol, parameters=bench.protocol.parameters.model_copy(update=parameters), **protocol)
+    other = Bench(data, protocol, bench.cache, bench.pretrained, bench.progress)
+    other.vectors, other.test_vectors = bench.vectors[rows], bench.test_vectors
+    return other
+
+
+def bench_for(given, name, *, budget=500):
+    settings, folder = Settings(), given.data / name
+    protocol = Protocol.of(
+        [],
+        generator=settings.generator,
+        encoder=settings.encoder,
+        labeller=None,
+        budget=budget,
+        seed_size=10,
+        batch_size=10,
+        random_seed=0,
+    )
+    with open_bench(settings, folder / "train.csv", folder / "test.csv", protocol, Options()) as bench:
+        if not given.validation:
+            return bench
+        held, rest = np.split(bench.corpus, [len(bench.corpus) // 4])
+        tuning = changed(bench, rows=rest)
+        tuning.data = replace(
+            tuning.data, test_contents=[bench.data.contents[row] for row in held], test_labels=bench.data.labels[held]
+        )
+        tuning.test_vectors = bench.vectors[held]
+        return tuning
+
+
+def with_rare(bench, name, share):
+    """Rows of the pool, with that label cut to this share of them."""
+    own = bench.data.labels[bench.corpus] == bench.data.names.index(name)
+    return np.sort(np.append(bench.corpus[~own], bench.corpus[own][: round(share / (1 - share) * (~own).sum())]))
+
+
+def rows_of(bench, run):
+    position = {row: at for at, row in enumerate(bench.data.rows)}
+    return np.array([position[query["row"]] for query in run["seed"] + run["queries"]])
+
+
+def print_table(header, rows):
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print()

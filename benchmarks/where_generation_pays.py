@@ -1,0 +1,50 @@
+"""Real, generated and mixed questions at one budget: with the full pool, a pool of 100, and a class cut to 1%.
+
+python -m benchmarks.labeller --data FOLDER/trec --output trec-labeller
+python -m benchmarks.where_generation_pays --data FOLDER --trec-labeller trec-labeller
+"""
+
+import numpy as np
+
+from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.simulation.command import labelled_set, play
+from benchmarks.rare_class import RARE, rare_f1
+from benchmarks.texts import bench_for, changed, parser_of, print_table, with_rare
+
+SST2_LABELLER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+STRATEGIES = ("seed-only", "random", "auto", "lm-boundary", "mixed")
+SMALL, SHARE = 100, 0.01
+
+
+def rare_score(bench, run, label):
+    texts, labels = labelled_set(bench, run)
+    predicted = Linear.fit(bench.embed(texts), labels, bench.prior).predict(bench.test_vectors)
+    return rare_f1(bench, predicted, label, SHARE)[0]
+
+
+def main():
+    parser = parser_of(__doc__, sets=["trec", "sst2"], runs=3)
+    parser.add_argument("--trec-labeller", required=True)
+    parser.add_argument("--budget", type=int, default=300)
+    parser.add_argument("--pools", nargs="+", default=["full", "small", "rare"])
+    parser.add_argument("--strategies", nargs="+", default=STRATEGIES)
+    given, rows = parser.parse_args(), []
+    for name in given.sets:
+        whole = bench_for(given, name, budget=given.budget)
+        pools = {"full": None, "small": whole.corpus[:SMALL], "rare": with_rare(whole, RARE[name], SHARE)}
+        for pool in given.pools:
+            bench = changed(whole, rows=pools[pool], labeller=given.trec_labeller if name == "trec" else SST2_LABELLER)
+            rows.append([name, pool])
+            for strategy in given.strategies:
+                runs = play(bench, strategy, runs=given.runs, classifier="linear")["runs"]
+                label = bench.data.names.index(RARE[name])
+                scores = [
+                    rare_score(bench, run, label) if pool == "rare" else 100 * run["curve"][-1]["accuracy"]
+                    for run in runs
+                ]
+                rows[-1].append(f"{np.mean(scores):.1f} ({np.std(scores):.1f})")
+    print_table(["set", "pool", *(f"`{strategy}`" for strategy in given.strategies)], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from askwell_worker.engine.herding import herded
+from askwell_worker.engine.view import Point, View
+
+MIN_LABELS = 10  # a boundary through fewer is noise
+LOOKED_AT = 10_000  # so that a query takes as long in any larger pool
+
+
+def select(view: View) -> Iterator[Point]:
+    """The middle of the densest patch of uncertain items that is far from any answer, and then of the next."""
+    if view.classifier is None or view.prior is None or len(view.labels) < MIN_LABELS:
+        return
+    members = view.clusters.members
+    rows = members if len(members) <= LOOKED_AT else np.unique(view.rng.choice(members, LOOKED_AT))
+    if len(rows := rows[view.free[rows]]):
+        for point, at in herded(view, rows):
+            if view.free[rows[at]]:
+                yield Point(point, row=int(rows[at]))
