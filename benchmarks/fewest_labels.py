@@ -4,6 +4,7 @@ pip install scikit-activeml==1.0.1
 python -m benchmarks.fewest_labels --data FOLDER --plot docs/fewest-labels.png
 """
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -90,6 +91,7 @@ def draw(curves, path):
 
 
 def main():
+    warnings.filterwarnings("ignore", "The number of unique classes")  # 77 classes and 10 labels
     parser = parser_of(__doc__)
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--peers", nargs="*", default=PEERS)

@@ -9,14 +9,15 @@ import time
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from askwell_worker.engine.classifiers.linear import C
-from askwell_worker.engine.decoders.least_sure import NEIGHBOURS
+from askwell_worker.engine.classifiers.logistic import C
 from askwell_worker.engine.decoders.nearest import nearest_free
 from askwell_worker.engine.routes import decoder_of, points
+from askwell_worker.engine.selectors import herding
 from askwell_worker.engine.view import Pick
 from benchmarks.vectors import bench_of, interval, run_of
 
@@ -88,8 +89,7 @@ def ask(run, view, stage, point, row):
 def exact_batch(runs, norms):
     """In place of the compact pool and of the search through clusters, all of the pool is searched."""
     for run, view, stage, point, gaps in with_true_distances(runs, norms):
-        rows = gaps.argpartition(NEIGHBOURS)[:NEIGHBOURS] if stage.decoder == "least_sure" else [gaps.argmin()]
-        ask(run, view, stage, point, rows[view.classifier.margins(run.vectors[rows]).argmin() if len(rows) > 1 else 0])
+        ask(run, view, stage, point, gaps.argmin())
 
 
 def usual_batch(runs):
@@ -124,7 +124,10 @@ def quality(bench, runs):
     for name in STRATEGIES:
         found, asked = shares_in_exact_ten(bench, name, norms)
         ours = mean_accuracies(bench, name, runs, usual_batch)
-        exact = mean_accuracies(bench, name, runs, partial(exact_batch, norms=norms))
+        with patch.object(herding, "LOOKED_AT", len(norms)):
+            exact = mean_accuracies(
+                bench, name, runs, usual_batch if name == "auto" else partial(exact_batch, norms=norms)
+            )
         lead = f"{np.mean(ours - exact):+.1f} ± {interval(ours - exact):.1f}"
         print(f"| `{name}` | {found:.1%} | {asked:.1%} | {ours.mean():.1f} | {exact.mean():.1f} | {lead} |", flush=True)
 

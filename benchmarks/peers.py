@@ -3,6 +3,7 @@
 import numpy as np
 from skactiveml.base import SkactivemlClassifier
 from skactiveml.pool import Badge, TypiClust, UncertaintySampling
+from sklearn.cluster import MiniBatchKMeans
 
 from askwell_worker.engine.view import Pick, Point
 from askwell_worker.simulation.run import Run
@@ -31,9 +32,11 @@ class PeerRun(Run):
         (rows, labels), known = self.labelled(), np.full(len(self.vectors), np.nan)
         known[rows] = labels
         if self.peer == "TypiClust":
-            chosen = TypiClust(random_state=seed, cluster_algo_dict={"random_state": seed}).query(
-                self.vectors, known, batch_size=count
+            # Mini-batch k-means, as in TypiClust's paper for over 50 clusters.
+            selector = TypiClust(
+                random_state=seed, cluster_algo=MiniBatchKMeans, cluster_algo_dict={"random_state": seed}
             )
+            chosen = selector.query(self.vectors, known, batch_size=count)
         elif (linear := self.classifier()) is None:
             chosen = self.rng.choice(np.flatnonzero(self.free), count, replace=False)
         else:

@@ -23,9 +23,9 @@ def rare_score(bench, run, label):
 
 
 def main():
-    parser = parser_of(__doc__, sets=["trec", "sst2"], runs=3)
+    parser = parser_of(__doc__, sets=["trec", "sst2"], runs=2)
     parser.add_argument("--trec-labeller", required=True)
-    parser.add_argument("--budget", type=int, default=300)
+    parser.add_argument("--budget", type=int, default=200)
     parser.add_argument("--pools", nargs="+", default=["full", "small", "rare"])
     parser.add_argument("--strategies", nargs="+", default=STRATEGIES)
     given, rows = parser.parse_args(), []

@@ -22,6 +22,7 @@ from askwell.db import Database
 from askwell.models import service as models
 from askwell.server import create_app
 from askwell.settings import Settings
+from askwell.web.rates import Rates
 from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.jobs.runner import due_jobs, run_job
 from askwell_worker.jobs.workshop import Workshop
@@ -58,6 +59,7 @@ class Inline(Installation):
         self.database = shared_database(self.settings.url)
         self.app = shared_app()
         self.app.state.settings, self.app.state.database = self.settings, self.database
+        self.app.state.rates = Rates()
         self.clients = ExitStack()
         self.restart_worker()
 

@@ -1,8 +1,8 @@
 """The `askwell` command. Results go to standard output, everything else to standard error."""
 
 import io
-import logging
 import os
+import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ from askwell.accounts import service as accounts
 from askwell.accounts.tables import Purpose
 from askwell.db import Database
 from askwell.demo import add_demo
-from askwell.errors import AskwellError, invalid_fields
+from askwell.errors import AskwellError, Unavailable, invalid_fields
 from askwell.exports import service as exports
 from askwell.exports.choice import Choice, Format, Rows
 from askwell.exports.saving import save
@@ -31,10 +31,14 @@ from askwell.formats.records import Options
 from askwell.formats.terminal import print_preview, print_records
 from askwell.items.tables import Origin
 from askwell.kinds import Kind, default_encoder
+from askwell.logs import configure_logs
+from askwell.monitoring.jobs import live_workers
 from askwell.monitoring.tables import Lane
 from askwell.projects.service import find_project
 from askwell.settings import Settings
 from askwell.text import validated
+from askwell.upkeep import backups
+from askwell.upkeep.checks import problems
 
 app = typer.Typer(
     help="A labelled dataset and a classifier for the fewest human answers.",
@@ -110,11 +114,19 @@ def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 @app.command()
 def worker(
     lane: Annotated[list[Lane] | None, typer.Option(help="Serve only these lanes, in this one process.")] = None,
+    alive: Annotated[
+        bool, typer.Option("--alive", help="Start nothing, and fail unless this host has a worker.")
+    ] = False,
     parent: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the workers alone."""
     settings = _settings()
     database = schema.open_database(settings)
+    if alive:
+        with database.session() as db:
+            if not any(worker.id.startswith(f"{socket.gethostname()}-") for worker in live_workers(db)):
+                raise Unavailable("no_worker", "No worker is running on this host.")
+        return
     stop = processes.stop_signal()
     if not lane:
         with processes.workers():
@@ -132,6 +144,33 @@ def migrate() -> None:
     """Create the database, or bring it up to this release."""
     schema.migrate(_settings())
     print("The database is up to date.", file=sys.stderr)
+
+
+@app.command()
+def backup(path: Annotated[Path, typer.Argument(help="A file, or a folder to put one in.")]) -> None:
+    """Write the database, the uploads and the pinned models to one zip, also while Askwell runs."""
+    settings = _settings()
+    print(backups.back_up(settings, schema.open_database(settings, create=False), path))
+
+
+@app.command()
+def restore(path: Annotated[Path, typer.Argument(help="A backup, or a folder to take the newest from.")]) -> None:
+    """Put a backup into an installation that is empty, on either kind of database."""
+    backups.restore(_settings(), path)
+    print("The backup is restored. The workers will make vectors and models again.", file=sys.stderr)
+
+
+@app.command()
+def check(repair: Annotated[bool, typer.Option("--repair", help="Have damaged artifacts made again.")] = False) -> None:
+    """Verify the ledger against the answers, the uploads, and the artifacts."""
+    from askwell_worker.checking import artifact_problems
+
+    settings = _settings()
+    database = schema.open_database(settings, create=False)
+    found = [*problems(settings, database), *artifact_problems(settings, database, repair=repair)]
+    print("\n".join(found) or "The ledger agrees with the answers, and all files are whole.")
+    if found:
+        raise AskwellError("check_failed", f"The check found {len(found)} problem{'s' * (len(found) > 1)}.")
 
 
 @user_app.command("add")
@@ -263,7 +302,7 @@ def predict(
 
 
 def main() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    configure_logs()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

@@ -1,17 +1,19 @@
 """Connections, transactions, and the column types that all tables share."""
 
+import select
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from datetime import UTC, datetime
 from enum import StrEnum
 from itertools import chain
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Session, mapped_column
 
-CONNECTIONS = 24
+CONNECTIONS = 16
 MAX_ID = 2**63 - 1
 _ROWS_A_STATEMENT = 500
 
@@ -67,12 +69,20 @@ def partial_index(name: str, *columns: str, where: str, unique: bool = False) ->
 class Database:
     def __init__(self, url: str) -> None:
         self.sqlite = url.startswith("sqlite")
-        self.engine = sa.create_engine(url, pool_size=CONNECTIONS, pool_pre_ping=not self.sqlite, hide_parameters=True)
+        self.engine = sa.create_engine(url, pool_size=CONNECTIONS, hide_parameters=True)
         # SQLite's busy handler sleeps and is unfair, so this process's writers queue here instead.
         self._writers = threading.Lock() if self.sqlite else nullcontext()
         if self.sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
             sa.event.listen(self.engine, "begin", _begin_sqlite)
+        else:
+            sa.event.listen(self.engine, "connect", _configure_postgresql)
+            sa.event.listen(self.engine, "checkout", _drop_if_closed)
+
+    def copy_sqlite(self, path: Path) -> None:
+        """As it is at one moment, while others go on writing."""
+        with closing(self.engine.raw_connection()) as connection:
+            connection.cursor().execute("VACUUM INTO ?", (str(path),))
 
     def session(self) -> Session:
         return Session(self.engine, expire_on_commit=False, info={"writers": self._writers})
@@ -89,6 +99,21 @@ def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None  # _begin_sqlite starts transactions, not the driver
     for pragma in ("busy_timeout = 60000", "journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgresql(connection: Any, _record: object) -> None:
+    # An answer is on disk before it is acknowledged, also where the server's default says otherwise.
+    if connection.execute("SHOW synchronous_commit").fetchone()[0] == "off":
+        connection.execute("SET synchronous_commit = on")
+    connection.execute("SET jit = off")  # it takes longer to compile a dashboard's query than to run it
+    connection.commit()
+
+
+def _drop_if_closed(connection: Any, _record: object, _proxy: object) -> None:
+    """An idle connection has something to read only if the server has ended it. A ping would cost a round trip."""
+    (watch := select.poll()).register(connection.fileno(), select.POLLIN)
+    if watch.poll(0):
+        raise sa.exc.DisconnectionError
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:

@@ -1,5 +1,6 @@
 """Running the server, and keeping worker processes alive beside it."""
 
+import gc
 import logging
 import os
 import signal
@@ -8,7 +9,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from askwell.db import Database
 from askwell.errors import Unavailable
@@ -31,7 +32,8 @@ def listen(settings: Settings, host: str, port: int) -> socket.socket:
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio sets it only on sockets that it made
     name = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-    settings.address_file.write_text(f"http://{name}:{listener.getsockname()[1]}")
+    with suppress(OSError):  # on a full disk it should still start, and serve what it can
+        settings.address_file.write_text(f"http://{name}:{listener.getsockname()[1]}")
     return listener
 
 
@@ -50,8 +52,14 @@ def serve(settings: Settings, database: Database, listener: socket.socket) -> No
 
     # No access log: the addresses of single-use links are secrets.
     config = uvicorn.Config(
-        create_app(settings, database), log_level="warning", access_log=False, timeout_graceful_shutdown=5
+        create_app(settings, database),
+        log_config=None,
+        access_log=False,
+        forwarded_allow_ips=settings.trusted_proxies,
+        timeout_keep_alive=75,  # longer than a proxy keeps a connection, and than an annotator takes over most items
+        timeout_graceful_shutdown=5,
     )
+    gc.freeze()
     stop_signal()
     uvicorn.Server(config).run(sockets=[listener])
 

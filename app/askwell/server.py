@@ -11,6 +11,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 import askwell.tables  # noqa: F401
 from askwell.accounts import api as accounts_api
 from askwell.accounts import pages as accounts_pages
+from askwell.accounts import single_sign_on
 from askwell.assets import asset_folder
 from askwell.budget import api as budget_api
 from askwell.budget import pages as budget_pages
@@ -25,6 +26,7 @@ from askwell.labelling import pages as labelling_pages
 from askwell.models import api as models_api
 from askwell.models import pages as models_pages
 from askwell.monitoring import api as monitoring_api
+from askwell.monitoring import metrics
 from askwell.monitoring import pages as monitoring_pages
 from askwell.progress import api as progress_api
 from askwell.progress import pages as progress_pages
@@ -42,6 +44,7 @@ from askwell.web.access import OPEN, require_rules
 from askwell.web.context import API_PREFIX, Db
 from askwell.web.failures import ErrorOut, handle_errors
 from askwell.web.guard import MAX_BODY_BYTES, Guard
+from askwell.web.rates import Rates
 
 _APIS = (
     accounts_api,
@@ -72,6 +75,8 @@ _PAGES = (
     quality_pages,
     review_pages,
     trail_pages,
+    single_sign_on,
+    metrics,
 )
 
 
@@ -88,10 +93,11 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
         docs_url=None,  # these two pages load scripts from a CDN
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         servers=[{"url": settings.public_url}] if settings.public_url else None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.settings, app.state.database = settings, database
+    app.state.settings, app.state.database, app.state.rates = settings, database, Rates()
     api = APIRouter(
         prefix=API_PREFIX,
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the OpenAPI document; the rules do the checking
@@ -108,4 +114,5 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     handle_errors(app)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(Guard)
+    app.add_middleware(metrics.Timing)
     return app

@@ -1,12 +1,15 @@
 """The ASKWELL_* variables. docs/settings.md describes each."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 2
 
 
 class Settings(BaseSettings):
@@ -18,7 +21,25 @@ class Settings(BaseSettings):
     encoder: str = "intfloat/e5-small-v2"
     generator: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     device: str | None = None
-    threads: int = Field(default=max(1, (os.cpu_count() or 2) - 1), ge=1)
+    threads: int = Field(default=max(1, _CORES - 1), ge=1)
+    trusted_proxies: str = "127.0.0.1"
+    rate_limit: int = Field(default=30_000, ge=10)
+    metrics_token: SecretStr | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_issuer: str | None = None
+    oidc_sign_up: bool = False
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _usable_issuer(cls, issuer: str | None, info: ValidationInfo) -> str | None:
+        if issuer and not (info.data.get("oidc_client_id") and info.data.get("public_url")):
+            raise ValueError("Needs ASKWELL_OIDC_CLIENT_ID and ASKWELL_PUBLIC_URL too")
+        if issuer and not issuer.startswith(("https://", "http://127.0.0.1:", "http://localhost:")):
+            raise ValueError("Must start with https://")
+        if issuer and not find_spec("authlib"):
+            raise ValueError("Needs the extra: pip install '.[oidc]'")
+        return issuer
 
     @field_validator("data_dir")
     @classmethod

@@ -92,6 +92,7 @@ def upgrade() -> None:
         sa.Column("admin", sa.Boolean(), nullable=False),
         sa.Column("active", sa.Boolean(), nullable=False),
         sa.Column("created_at", TIME, nullable=False),
+        sa.Column("joined", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
         sa.UniqueConstraint("folded", name=op.f("uq_users_folded")),
         sqlite_autoincrement=True,
@@ -158,6 +159,16 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("ix_findings_project_id_rank", "findings", ["project_id", "rank"])
+
+    op.create_table(
+        "identities",
+        sa.Column("issuer", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("user_id", INT, nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_identities_user_id")),
+        sa.PrimaryKeyConstraint("issuer", "subject", name=op.f("pk_identities")),
+    )
+    op.create_index("ix_identities_user_id", "identities", ["user_id"])
 
     op.create_table(
         "imports",
@@ -260,6 +271,7 @@ def upgrade() -> None:
         sa.Column("basis", sa.Text(), nullable=False),
         sa.Column("stamp", sa.Text(), nullable=False),
         sa.Column("parameters", sa.JSON(), nullable=False),
+        sa.Column("worker_id", sa.Text(), nullable=True),
         sa.Column("trained_on", INT, nullable=False),
         sa.Column("progress", sa.Double(), nullable=False),
         sa.Column("history", sa.JSON(), nullable=False),

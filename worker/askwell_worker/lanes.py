@@ -40,7 +40,7 @@ class Lanes:
         DBOS.launch()
         for lane in lanes:
             DBOS.register_queue(
-                str(lane), worker_concurrency=_AT_ONCE[lane], partition_concurrency=1, polling_interval_sec=0.1
+                str(lane), worker_concurrency=_AT_ONCE[lane], partition_concurrency=1, polling_interval_sec=1
             )
 
     def offer(self, due: Sequence[Job]) -> None:
@@ -50,6 +50,8 @@ class Lanes:
         for job in due:
             if (job.id, job.runs) not in self._sent and self._enqueue(job):
                 self._sent[job.id, job.runs] = time.monotonic()
+        for lane in {LANES[job.kind] for job in due if job.state != JobState.RUNNING}:
+            DBOS.wake_queue(str(lane))  # so it need poll only rarely
 
     def _enqueue(self, job: Job) -> bool:
         lane = LANES[job.kind]
@@ -62,7 +64,6 @@ class Lanes:
                 DBOS.enqueue_workflow(str(lane), self._workflow, job.id)
         except error.DBOSQueueDeduplicatedError:
             return job.state == JobState.RUNNING
-        DBOS.wake_queue(str(lane))
         return True
 
     def adopt_jobs_of_others(self, alive: set[str]) -> None:

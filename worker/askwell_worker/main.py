@@ -16,9 +16,11 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import defer
 
 from askwell.db import Database, now, writing
+from askwell.logs import cause_of, configure_logs
 from askwell.monitoring import jobs
 from askwell.monitoring.tables import LANES, Job, Lane, Worker
 from askwell.settings import Settings
+from askwell.upkeep.pruning import prune
 from askwell_worker.jobs.runner import due_jobs, run_job
 from askwell_worker.jobs.workshop import Workshop
 from askwell_worker.lanes import Lanes
@@ -26,6 +28,7 @@ from askwell_worker.lanes import Lanes
 log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 0.1
+PRUNE_SECONDS = 300
 SLOW_NICENESS = 10
 
 
@@ -59,17 +62,30 @@ def _due(database: Database, lanes: Sequence[Lane]) -> list[Job]:
     return [job for job in due if job.urgent or LANES[job.kind] not in pressed]
 
 
+def _keep_pruning(settings: Settings, database: Database, stop: threading.Event) -> None:
+    while not stop.is_set():
+        try:
+            with database.session() as db:
+                prune(db, settings)
+        except (DBAPIError, OSError) as error:
+            log.warning("Pruning failed, and will be tried again (%s).", cause_of(error))
+        stop.wait(PRUNE_SECONDS)
+
+
 def run_worker(
     settings: Settings, database: Database, *, lanes: Sequence[Lane], stop: threading.Event, parent: int | None
 ) -> None:
     if set(lanes) <= {Lane.SLOW, Lane.IMPORT} and hasattr(os, "nice"):
         os.nice(SLOW_NICENESS)
     worker_id, _lock = _claim_id(settings, lanes)
-    workshop = Workshop(settings, database)
+    workshop = Workshop(settings, database, worker_id)
     _beat(workshop, worker_id, lanes)  # first, or another worker could adopt the jobs that this one resumes
     queues = Lanes(settings, worker_id, lanes, partial(run_job, workshop))
+    configure_logs("dbos")
     gc.freeze()  # or each full collection would go through all that the libraries have loaded
     next_beat = 0.0
+    if Lane.SLOW in lanes:
+        threading.Thread(target=_keep_pruning, args=(settings, database, stop), daemon=True).start()
     while not stop.wait(WATCH_SECONDS) and parent in (None, os.getppid()):
         try:
             if time.monotonic() > next_beat:
@@ -77,8 +93,8 @@ def run_worker(
                 queues.adopt_jobs_of_others(_beat(workshop, worker_id, lanes))
                 queues.prune()
             queues.offer(_due(database, lanes))
-        except DBAPIError as error:
-            log.warning("The worker cannot use the database, and will try again: %s", error.orig)
+        except Exception as error:  # the database's, as SQLAlchemy or DBOS gives it
+            log.warning("The worker cannot use the database, and will try again (%s).", cause_of(error))
             stop.wait(2)
     try:
         with database.session() as db, writing(db):

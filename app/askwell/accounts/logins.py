@@ -1,15 +1,16 @@
 """Passwords, signing in, and the limit on guessing."""
 
 from datetime import timedelta
+from itertools import count as numbers
 
 from pwdlib import PasswordHash
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from askwell.accounts import credentials, service
-from askwell.accounts.tables import Credential, LoginAttempt, Purpose, User
+from askwell.accounts.tables import Credential, Identity, LoginAttempt, Purpose, User
 from askwell.db import count, now, writing
-from askwell.errors import AskwellError, Invalid, TooManyAttempts
+from askwell.errors import AskwellError, Conflict, Forbidden, Invalid, TooManyAttempts
 from askwell.text import fold
 
 MIN_PASSWORD_LENGTH = 8
@@ -64,6 +65,7 @@ def _verified(db: Session, *, username: str, password: str, address: str) -> Use
 
 
 def _new_login(db: Session, user: User) -> str:
+    user.joined = True
     _forget_attempts(db, user.username)
     return credentials.issue(db, Purpose.LOGIN, user_id=user.id)[1]
 
@@ -103,3 +105,34 @@ def use_link(db: Session, *, secret: str, username: str, password: str) -> str:
         if not credentials.revoke(db, secret):
             raise DeadLink
         return _set_password(db, user or service.add_user(db, username=username, admin=True), password_hash)
+
+
+def _newcomer(db: Session, name: str, *, admin: bool) -> User:
+    """A name that is taken gets a number. It never leads to the account that has it."""
+    name = "".join(filter(str.isprintable, name)).strip()[:90] or "user"
+    names = (name if number == 1 else f"{name}-{number}" for number in numbers(1))
+    return service.add_user(db, username=next(free for free in names if not service.find_user(db, free)), admin=admin)
+
+
+def sign_in_as(db: Session, *, issuer: str, subject: str, name: str, link: str | None, sign_up: bool) -> str:
+    """For someone whom a provider has vouched for. An invitation or reset link ties them to its account."""
+    with writing(db):
+        identity = db.get(Identity, (issuer, subject))
+        if link:
+            user = open_link(db, link).user
+            if identity and (user is None or identity.user_id != user.id):
+                raise Conflict("identity_taken", "You already have another account here. Sign in without this link.")
+            if not credentials.revoke(db, link):
+                raise DeadLink
+            user = user or _newcomer(db, name, admin=True)
+            credentials.revoke_all(db, Purpose.LOGIN, user_id=user.id)
+        elif identity:
+            service.require_active(user := service.get_user(db, identity.user_id))
+        elif sign_up:
+            user = _newcomer(db, name, admin=False)
+        else:
+            raise Forbidden("not_invited", "You have no account here yet. Ask an admin for an invitation link.")
+        if identity is None:
+            db.execute(delete(Identity).where(Identity.user_id == user.id))  # a reset replaces the one before
+            db.add(Identity(issuer=issuer, subject=subject, user_id=user.id))
+        return _new_login(db, user)

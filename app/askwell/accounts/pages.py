@@ -9,17 +9,14 @@ from askwell.accounts.tables import Credential, Purpose, User
 from askwell.text import Name
 from askwell.web.access import LOGIN_COOKIE, OPEN, Admin, Me
 from askwell.web.context import Db, PathId
+from askwell.web.rates import address_of
 from askwell.web.rendering import link_base, redirect, render, url
 
 router = APIRouter()
 Typed = Annotated[str, Form(max_length=2000)]
 
 
-def _address(request: Request) -> str:
-    return request.client.host if request.client else ""
-
-
-def _signed_in(request: Request, login: str, then: str) -> Response:
+def with_login(request: Request, login: str, then: str) -> Response:
     response = redirect(request, then if re.fullmatch(r"(/[\w-]+)+(\?saved)?", then, re.ASCII) else "/")
     response.set_cookie(
         LOGIN_COOKIE,
@@ -40,8 +37,8 @@ def login_page(request: Request, db: Db, then: str = "/") -> Response:
 
 @router.post("/login", dependencies=OPEN)
 def sign_in(request: Request, db: Db, username: Typed, password: Typed, then: Typed = "/") -> Response:
-    login = logins.sign_in(db, username=username, password=password, address=_address(request))
-    return _signed_in(request, login, then)
+    login = logins.sign_in(db, username=username, password=password, address=address_of(request))
+    return with_login(request, login, then)
 
 
 @router.post("/logout", dependencies=OPEN)
@@ -56,12 +53,12 @@ def sign_out(request: Request, db: Db) -> Response:
 def welcome_page(request: Request, db: Db, secret: str) -> Response:
     """Opening a link does not use it up: chat programs open links to show a preview."""
     user = logins.open_link(db, secret).user
-    return render(request, "accounts/welcome.html", user=user, min_length=logins.MIN_PASSWORD_LENGTH)
+    return render(request, "accounts/welcome.html", user=user, link=secret, min_length=logins.MIN_PASSWORD_LENGTH)
 
 
 @router.post("/welcome/{secret}", dependencies=OPEN)
 def use_link(request: Request, db: Db, secret: str, password: Typed, username: Typed = "") -> Response:
-    return _signed_in(request, logins.use_link(db, secret=secret, username=username, password=password), "/")
+    return with_login(request, logins.use_link(db, secret=secret, username=username, password=password), "/")
 
 
 def _account(request: Request, me: User, db: Db, new_token: str | None = None) -> Response:
@@ -81,8 +78,8 @@ def account_page(request: Request, me: Me, db: Db) -> Response:
 
 @router.post("/account/password")
 def change_password(request: Request, me: Me, db: Db, current: Typed, password: Typed) -> Response:
-    login = logins.change_password(db, user=me, current=current, new=password, address=_address(request))
-    return _signed_in(request, login, "/account?saved")
+    login = logins.change_password(db, user=me, current=current, new=password, address=address_of(request))
+    return with_login(request, login, "/account?saved")
 
 
 @router.post("/account/tokens")

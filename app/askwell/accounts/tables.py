@@ -18,6 +18,7 @@ class User(Base):
     admin: Mapped[bool]
     active: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[Created]
+    joined: Mapped[bool] = mapped_column(default=False)  # they have signed in at least once
 
 
 class Purpose(StrEnum):
@@ -53,3 +54,13 @@ class LoginAttempt(Base):
     name_digest: Mapped[str] = mapped_column(index=True)
     address: Mapped[str] = mapped_column(index=True)
     created_at: Mapped[Created]
+
+
+class Identity(Base):
+    """Who a person is to an OpenID provider. Names and addresses there can change hands, and a subject cannot."""
+
+    __tablename__ = "identities"
+
+    issuer: Mapped[str] = mapped_column(primary_key=True)
+    subject: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), index=True)

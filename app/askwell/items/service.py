@@ -53,12 +53,16 @@ def options_of(
 def store_upload(db: Session, settings: Settings, *, name: str, content: BinaryIO) -> Upload:
     upload, digest = Upload(name=printable(name)[-200:], stored_as=uuid.uuid4().hex), hashlib.sha256()
     settings.uploads_dir.mkdir(exist_ok=True)
-    with (settings.uploads_dir / upload.stored_as).open("wb") as stored:
-        while block := content.read(2**20):
-            stored.write(block)
-            digest.update(block)
-        stored.flush()
-        fsync(stored.fileno())
+    try:
+        with (settings.uploads_dir / upload.stored_as).open("wb") as stored:
+            while block := content.read(2**20):
+                stored.write(block)
+                digest.update(block)
+            stored.flush()
+            fsync(stored.fileno())
+    except OSError:
+        (settings.uploads_dir / upload.stored_as).unlink(missing_ok=True)  # or it would keep a full disk full
+        raise
     upload.digest = digest.digest()
     abandoned = (Upload.created_at < now() - timedelta(days=1)) & Upload.id.not_in(select(Import.upload_id))
     with writing(db):

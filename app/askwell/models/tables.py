@@ -44,6 +44,7 @@ class Training(Base):
     basis: Mapped[str]  # generators of one basis have the same imports and sizes, so one can start from another
     stamp: Mapped[str]  # of why it was due, so that it is not due twice
     parameters: Mapped[dict[str, Any]]
+    worker_id: Mapped[str | None]
     trained_on: Mapped[Counter]
     progress: Mapped[float] = mapped_column(default=0.0)
     history: Mapped[list[Any]] = mapped_column(default=list)  # {"loss", "kl"} for each epoch

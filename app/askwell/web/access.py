@@ -17,26 +17,37 @@ from askwell.projects.service import role_of
 from askwell.projects.tables import Project, ProjectState, Role
 from askwell.trail.service import ACTOR
 from askwell.web.context import Db, PathId, is_api
+from askwell.web.rates import count_request
 
 LOGIN_COOKIE = "askwell_login"
 
 
-async def anyone() -> None:
+async def anyone(request: Request) -> None:
     """Open to the world."""
+    count_request(request, None)
+
+
+def bearer_token(request: Request) -> str | None:
+    scheme, token = get_authorization_scheme_param(request.headers.get("Authorization"))
+    return token if scheme.lower() == "bearer" else None
 
 
 def signed_in(request: Request, db: Db) -> User:
     """The API takes only tokens and pages take only the cookie, so another site cannot borrow a login for the API."""
-    if is_api(request):
-        scheme, token = get_authorization_scheme_param(request.headers.get("Authorization"))
-        if scheme.lower() == "bearer" and (user := credentials.holder(db, token, Purpose.API)):
-            db.info[ACTOR] = user.id
-            return user
+    api = is_api(request)
+    secret, purpose = (
+        (bearer_token(request), Purpose.API) if api else (request.cookies.get(LOGIN_COOKIE), Purpose.LOGIN)
+    )
+    user = credentials.holder(db, secret, purpose)
+    count_request(request, user.id if user else None)
+    if user is None and api:
         raise Unauthenticated("unauthenticated", "Send a valid API token as 'Authorization: Bearer TOKEN'.")
-    if user := credentials.holder(db, request.cookies.get(LOGIN_COOKIE), Purpose.LOGIN):
-        request.state.user, db.info[ACTOR] = user, user.id
-        return user
-    raise Unauthenticated("unauthenticated", "You are signed out. Sign in again in another tab, then carry on here.")
+    if user is None:
+        raise Unauthenticated(
+            "unauthenticated", "You are signed out. Sign in again in another tab, then carry on here."
+        )
+    request.state.user, db.info[ACTOR] = user, user.id
+    return user
 
 
 Me = Annotated[User, Depends(signed_in)]

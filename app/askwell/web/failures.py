@@ -1,5 +1,6 @@
 """Errors as responses: JSON for the API and for htmx, a page otherwise."""
 
+import logging
 from http import HTTPStatus
 from urllib.parse import urlencode
 
@@ -7,12 +8,16 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
+from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
-from askwell.errors import AskwellError, Invalid, NotFound, invalid_fields
+from askwell.errors import AskwellError, Invalid, NotFound, Unavailable, invalid_fields
+from askwell.logs import cause_of
 from askwell.text import printable
 from askwell.web.context import is_api
 from askwell.web.rendering import is_htmx, redirect, render
+
+log = logging.getLogger(__name__)
 
 _TITLES = {403: "Not allowed", 404: "Not found", 410: "This link no longer works"}
 
@@ -25,7 +30,7 @@ class ErrorOut(BaseModel):
 def error_response(request: Request, status: int, code: str, detail: str) -> Response:
     detail = printable(detail)
     if is_api(request) or is_htmx(request):
-        headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+        headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}.get(status)
         return JSONResponse({"code": code, "detail": detail}, status, headers)
     if status == 401:
         return redirect(
@@ -49,6 +54,12 @@ def _handle(request: Request, error: Exception) -> Response:
         error = _explained(request, error)
     if isinstance(error, HTTPException) and error.status_code == 404:
         error = NotFound("route" if is_api(request) else "page")
+    if isinstance(error, (OperationalError, OSError)):
+        log.warning("A request could not be served (%s).", cause_of(error))
+        error = Unavailable(
+            "storage_unavailable",
+            "The database or the disk cannot be used just now. Is the disk full? Send it again later.",
+        )
     if isinstance(error, AskwellError):
         return error_response(request, error.status, error.code, error.detail)
     if isinstance(error, HTTPException):
@@ -59,5 +70,5 @@ def _handle(request: Request, error: Exception) -> Response:
 
 
 def handle_errors(app: FastAPI) -> None:
-    for kind in (AskwellError, RequestValidationError, HTTPException, Exception):
+    for kind in (AskwellError, RequestValidationError, HTTPException, OperationalError, OSError, Exception):
         app.add_exception_handler(kind, _handle)

@@ -3,10 +3,13 @@
 from urllib.parse import urlsplit
 
 from fastapi import Request
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from askwell.errors import AskwellError, Forbidden
 from askwell.formats.source import MAX_FILE_BYTES
+from askwell.web.access import admin, signed_in
 from askwell.web.context import is_api
 from askwell.web.failures import error_response
 
@@ -15,7 +18,8 @@ MAX_UPLOAD_BYTES = MAX_FILE_BYTES + 2**20  # room for the form around the file
 
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' data:;"
+        " base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -33,6 +37,17 @@ def _from_another_site(request: Request) -> bool:
     return origin is not None and origin.partition("://")[2] not in own
 
 
+def _may_be_a_large_file(request: Request) -> bool:
+    """A body is read, and a file written to disk, before a route's own rule is asked."""
+    large = "Transfer-Encoding" in request.headers or int(request.headers.get("Content-Length", 0)) > MAX_BODY_BYTES
+    return large and request.method == "POST" and request.scope["path"].endswith(("/uploads", "/imports"))
+
+
+def _require_admin(request: Request) -> None:
+    with request.app.state.database.session() as db:
+        admin(signed_in(request, db))
+
+
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
@@ -40,6 +55,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
+        prefix = scope["app"].state.settings.path_prefix
+        if prefix and f"{scope['path']}/".startswith(f"{prefix}/"):  # a proxy may pass it on or strip it
+            scope["path"] = scope["path"].removeprefix(prefix) or "/"
         request = Request(scope)
         too_large = False
 
@@ -56,11 +74,15 @@ class Guard:
             if not too_large:
                 await send_with_headers(message)
 
-        if _from_another_site(request):
-            refusal = error_response(
-                request, 403, "cross_site", "This request came from another site, so it was refused."
+        try:
+            if _from_another_site(request):
+                raise Forbidden("cross_site", "This request came from another site, so it was refused.")
+            if _may_be_a_large_file(request):
+                await run_in_threadpool(_require_admin, request)
+        except AskwellError as error:
+            return await error_response(request, error.status, error.code, error.detail)(
+                scope, receive, send_with_headers
             )
-            return await refusal(scope, receive, send_with_headers)
         await self.app(scope, receive, send_unless_too_large)
         if too_large:  # Starlette's own refusal is plain text, and does not name the limit
             detail = (

@@ -96,6 +96,7 @@ def render(request: Request, template: str, *, status: int = 200, **values: Any)
     page = _TEMPLATES.get_template(template).render(
         url=lambda path: url(request, path),
         with_query=partial(_with_query, request),
+        single_sign_on=request.app.state.settings.oidc_issuer is not None,
         here=request.scope["path"],
         me=getattr(request.state, "user", None),
         role=getattr(request.state, "role", None),

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from askwell_worker.engine.decoders.language_model import LanguageModel
 
 LATENT_BATCH, LATENT_BATCHES = 32, 4
-WRITTEN_FOR_EACH_ASKED = 3  # when the least certain are chosen
+WRITTEN_FOR_EACH_ASKED = 2  # when they are ranked
 MAX_STOCK = 2000
 WALK_ANCHORS = 2000  # labelled items behind the centroids that latent walks start from
 

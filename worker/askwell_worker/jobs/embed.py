@@ -24,11 +24,12 @@ from askwell_worker.engine.spaces import Encoder, ReadsOnlyTheStart
 from askwell_worker.engine.spaces.columns import Columns
 from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
 from askwell_worker.jobs.borrowing import with_borrowed
+from askwell_worker.jobs.folders import ENCODER_FILE
 from askwell_worker.jobs.layout import Layout
 from askwell_worker.jobs.names import store_names
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.store import UNSAVED_ROWS
-from askwell_worker.jobs.workshop import ENCODER_FILE, Workshop
+from askwell_worker.jobs.workshop import Workshop
 
 SLICE_SECONDS = 2.5
 BATCH_ITEMS = {Kind.TEXT: 128, Kind.TABLE: 512, Kind.IMAGE: 16}

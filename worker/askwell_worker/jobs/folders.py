@@ -3,8 +3,11 @@
 import shutil
 from pathlib import Path
 
+from askwell.models.tables import ModelVersion
 from askwell.projects.tables import Project
 from askwell.settings import Settings
+
+ENCODER_FILE, GENERATOR_FILE, FINETUNED_FOLDER = "encoder.safetensors", "generator.safetensors", "model"
 
 
 def project_folder(settings: Settings, project: Project) -> Path:
@@ -24,3 +27,7 @@ def remove_older_spaces(folder: Path) -> None:
     for other in folder.parent.glob("space-*"):
         if int(other.name.removeprefix("space-")) < int(folder.name.removeprefix("space-")):
             shutil.rmtree(other, ignore_errors=True)
+
+
+def model_path(space: Path, model: ModelVersion) -> Path:
+    return space / "models" / f"{model.kind}-{model.fingerprint}.safetensors"

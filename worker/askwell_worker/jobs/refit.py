@@ -21,12 +21,8 @@ from askwell_worker.jobs.snapshot import Snapshot
 FILES_KEPT = 5  # of each kind: a prediction that has begun may still need an older one
 
 
-def _path(folder: Path, model: ModelVersion) -> Path:
-    return folder / "models" / f"{model.kind}-{model.fingerprint}.safetensors"
-
-
 def load_classifier(folder: Path, model: ModelVersion) -> Linear | Nearest | None:
-    arrays = artifacts.read(_path(folder, model))
+    arrays = artifacts.read(folders.model_path(folder, model))
     return (Linear if model.kind == LINEAR else Nearest)(**arrays) if arrays else None
 
 
@@ -93,7 +89,7 @@ def _refit(snapshot: Snapshot, kind: str) -> tuple[Linear | Nearest | None, Mode
         settings={"decision": asdict(decision)},
         scores=scores,
     )
-    artifacts.write(_path(snapshot.store.folder, model), vars(classifier))
+    artifacts.write(folders.model_path(snapshot.store.folder, model), vars(classifier))
     return classifier, model
 
 

@@ -70,9 +70,9 @@ def due_jobs(*conditions: ColumnElement[bool]) -> Select[Job]:
     behind = (
         (Job.kind == JobKind.REFILL) & (Job.state == JobState.DONE) & (Project.revision > Project.refilled_revision)
     )
-    retry = Job.state.in_([JobState.QUEUED, JobState.FAILED]) & (Job.retry_at <= now())
-    queued = (Job.state == JobState.QUEUED) & Job.retry_at.is_(None)
-    return select(Job).join(Project).where((Job.state == JobState.RUNNING) | queued | behind | retry, *conditions)
+    rested = Job.retry_at.is_(None) | (Job.retry_at <= now())
+    waiting = (Job.state == JobState.QUEUED) | ((Job.state == JobState.FAILED) & Job.retry_at.is_not(None))
+    return select(Job).join(Project).where((Job.state == JobState.RUNNING) | ((waiting | behind) & rested), *conditions)
 
 
 def _start(workshop: Workshop, job_id: int) -> Job | None:
@@ -118,6 +118,8 @@ def run_job(workshop: Workshop, job_id: int) -> None:
         log.warning("The %s job of project %s failed (%s).", job.kind, job.project_id, refusal.code)
         error = refusal
     except Exception as fault:
+        if getattr(fault, "connection_invalidated", False):
+            raise  # the job is not at fault. It stays running, and so is offered again
         log.exception("The %s job of project %s failed.", job.kind, job.project_id)
-        error = AskwellError("job_failed", f"{type(fault).__name__}: {str(fault)[:500]}")
+        error = AskwellError("job_failed", f"{type(fault).__name__}: {str(getattr(fault, 'orig', fault))[:500]}")
     _finish(workshop, job, result, error)

@@ -24,10 +24,11 @@ from askwell_worker.engine.assessment import uniform_sample
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.prior import Prior
 from askwell_worker.engine.view import Point, Step, View
+from askwell_worker.jobs.folders import ENCODER_FILE
 from askwell_worker.jobs.layout import Layout
 from askwell_worker.jobs.names import names_stamp, stored_names
 from askwell_worker.jobs.store import Embedded, Store
-from askwell_worker.jobs.workshop import ENCODER_FILE, Catalogue, Workshop
+from askwell_worker.jobs.workshop import Catalogue, Workshop
 
 MAX_PENDING = 1000
 

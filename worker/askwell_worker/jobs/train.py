@@ -15,6 +15,7 @@ from askwell.labelling import queue
 from askwell.models import trainings
 from askwell.models.service import add_model
 from askwell.models.tables import FINETUNED, ModelVersion, Training, TrainingState
+from askwell.monitoring.jobs import live_workers
 from askwell.monitoring.tables import Job
 from askwell.parameters import Parameters
 from askwell.projects.tables import Project
@@ -24,8 +25,9 @@ from askwell_worker.engine.generators import lessons
 from askwell_worker.engine.pretrained import explained
 from askwell_worker.jobs import folders
 from askwell_worker.jobs.finetuning import finetuned_version, finetuning_inputs
+from askwell_worker.jobs.folders import FINETUNED_FOLDER, GENERATOR_FILE
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
-from askwell_worker.jobs.trained import FINETUNED_FOLDER, GENERATOR_FILE, load_generator
+from askwell_worker.jobs.trained import load_generator
 from askwell_worker.jobs.workshop import Workshop
 
 if TYPE_CHECKING:
@@ -133,14 +135,21 @@ def _prune(workshop: Workshop, project: Project) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def train(workshop: Workshop, job: Job) -> None:
+def train(workshop: Workshop, job: Job) -> dict[str, Any]:
+    """A training stays with the worker that has it in memory, for as long as that one lives."""
     with workshop.database.session() as db:
         project = db.get_one(Project, job.project_id)
         db.refresh(project, ["every_label"])
         training = next(iter(trainings.running(db, project)), None)
-    if training is None:
+        others = {worker.id for worker in live_workers(db)} - {workshop.worker_id}
+    if training is None or training.worker_id in others:
         workshop.drop(project, "training")
-        return
+    else:
+        _train_slice(workshop, project, training)
+    return {"rest_seconds": 0.2 if training and training.worker_id in others else 0}
+
+
+def _train_slice(workshop: Workshop, project: Project, training: Training) -> None:
     folder = folders.training_folder(workshop.settings, project, training.id)
     opened = workshop.kept(project, "training", training.id, lambda: _open(workshop, training, folder))
     loop, deadline = opened.loop, time.monotonic() + SLICE_SECONDS
@@ -162,6 +171,7 @@ def train(workshop: Workshop, job: Job) -> None:
     with workshop.database.session() as db, locked(db, project.id) as project:
         stored = db.get_one(Training, training.id)
         if stored.state == TrainingState.RUNNING:
+            stored.worker_id = workshop.worker_id
             stored.progress, stored.history, stored.trained_on = (
                 loop.progress,
                 loop.history(),

@@ -10,14 +10,12 @@ from askwell.models.tables import Training, TrainingState
 from askwell.projects.tables import Project
 from askwell_worker import artifacts
 from askwell_worker.jobs import folders
+from askwell_worker.jobs.folders import FINETUNED_FOLDER, GENERATOR_FILE
 from askwell_worker.jobs.workshop import Workshop
 
 if TYPE_CHECKING:
     from askwell_worker.engine.classifiers.finetuned import Finetuned
     from askwell_worker.engine.generators.generator import Generator
-
-GENERATOR_FILE = "generator.safetensors"
-FINETUNED_FOLDER = "model"
 
 
 def _lost(workshop: Workshop, training: Training) -> NoReturn:

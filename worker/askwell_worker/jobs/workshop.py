@@ -29,7 +29,6 @@ from askwell_worker.jobs.store import Store
 
 Kept = TypeVar("Kept")
 PROJECTS_KEPT = 8
-ENCODER_FILE = "encoder.safetensors"
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,8 @@ class Catalogue:
 
 
 class Workshop:
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(self, settings: Settings, database: Database, worker_id: str = "") -> None:
+        self.worker_id = worker_id
         self.settings = settings
         self.database = database
         self.pretrained = Pretrained(settings.device)
@@ -96,7 +96,7 @@ class Workshop:
             return self.pretrained.encoder(space.encoder, project.kind)
 
         def learnt() -> Learnt:
-            if arrays := artifacts.read(folders.space_folder(self.settings, project, space.id) / ENCODER_FILE):
+            if arrays := artifacts.read(folders.space_folder(self.settings, project, space.id) / folders.ENCODER_FILE):
                 return LEARNT[space.encoder](**arrays)
             raise Unavailable("rebuilding", "The encoder's file is missing. It is being made again.")
 

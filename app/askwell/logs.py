@@ -1,0 +1,34 @@
+"""Logs that hold no secrets and no item text."""
+
+import logging
+import traceback
+from typing import Any
+
+
+class _WithoutMessages(logging.Formatter):
+    """An exception's message can quote whatever it failed on, so only its type and its place are written."""
+
+    def formatException(self, ei: Any) -> str:
+        lines, error = list[str](), ei[1]
+        while error and len(lines) < 20:
+            lines += ["Traceback:\n", "".join(traceback.format_tb(error.__traceback__)), f"{cause_of(error)}\n"]
+            error = error.__cause__
+        return "".join(lines).rstrip()
+
+
+def cause_of(error: BaseException) -> str:
+    """Its type, with the system's or the database's own name for it."""
+    codes = (
+        getattr(getattr(error, "orig", error), name, None) for name in ("strerror", "sqlite_errorname", "sqlstate")
+    )
+    return " ".join([type(error).__name__, *filter(None, codes)])
+
+
+def configure_logs(*libraries: str) -> None:
+    """`libraries` have put in handlers of their own."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_WithoutMessages("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    for name in libraries:
+        logging.getLogger(name).handlers = [handler]
+        logging.getLogger(name).propagate = False

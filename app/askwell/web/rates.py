@@ -1,0 +1,31 @@
+"""A limit on requests, counted in each web process for the current minute."""
+
+import time
+from collections import Counter
+
+from fastapi import Request
+
+from askwell.errors import TooManyAttempts
+
+STRANGERS_SHARE = 10  # an address that is not signed in gets one in this many
+
+
+class Rates:
+    def __init__(self) -> None:
+        self._minute, self._counts = 0, Counter[int | str]()
+
+    def exceeded(self, key: int | str, limit: int) -> bool:
+        if (minute := int(time.time() // 60)) != self._minute:
+            self._minute, self._counts = minute, Counter()
+        self._counts[key] += 1
+        return self._counts[key] > limit
+
+
+def address_of(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+def count_request(request: Request, user_id: int | None) -> None:
+    limit = request.app.state.settings.rate_limit // (1 if user_id else STRANGERS_SHARE)
+    if request.app.state.rates.exceeded(user_id or address_of(request), limit):
+        raise TooManyAttempts("rate_limited", f"That is over {limit:,} requests in a minute. Wait for the next.")
