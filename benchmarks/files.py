@@ -99,7 +99,7 @@ def time_exports(folder, rows, path, size, formats):
         project = installation.person("admin", admin=True).create(sorted({label for _, label in rows}))
         send(project, path, use="seed")
     for format in formats:
-        with installation.serving("serve", port=installation.url.rpartition(":")[2]) as server:
+        with installation.serving("serve", port=installation.port) as server:
             start, address = time.monotonic(), f"/api/v1{project.path}/export?format={format}"
             with peak_memory(psutil.Process(server.pid)) as peak, project.person.http.stream("GET", address) as reply:
                 length = sum(map(len, reply.raise_for_status().iter_bytes()))

@@ -57,7 +57,7 @@ def main():
             project = installation.person("admin", admin=True).create(["0", "1"], fallback=False)
             project.load("text\nItem 1\n")
         labels, start = fill(installation, size), time.monotonic()
-        with installation.serving("up", port=installation.url.rpartition(":")[2]) as up:
+        with installation.serving("up", port=installation.port) as up:
             (watcher := threading.Thread(target=watch, args=(up, peaks, stop), daemon=True)).start()
             project.await_task(600)
             print(f"Clustered, with a first query ready, after {time.monotonic() - start:.0f} s")

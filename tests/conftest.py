@@ -1,13 +1,10 @@
 import os
 import random
 import shutil
-import subprocess
-import tempfile
 import time
 import uuid
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -26,6 +23,7 @@ from askwell.web.rates import Rates
 from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.jobs.runner import due_jobs, run_job
 from askwell_worker.jobs.workshop import Workshop
+from tests.cluster import Cluster
 from tests.harness import Installation, Person
 
 PRETRAINED = Pretrained("cpu")  # loaded once for all tests
@@ -107,24 +105,10 @@ class Inline(Installation):
 
 @pytest.fixture(scope="session")
 def postgres_cluster(request):
-    """The socket folder of a throw-away cluster."""
-    found = shutil.which("initdb") or next(iter(sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))), None)
-    if not found:
+    if not Cluster.INITDB:
         lacks(request, "PostgreSQL")
-    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory(prefix="askwell-pg-") as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [Path(found).resolve().with_name(program), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "--username=askwell", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
-        options = f"-k {folder} -c listen_addresses= -c fsync=off -c max_connections=300 -c timezone=Asia/Tokyo"
-        run("pg_ctl", "start", "--wait", "--log", f"{folder}/log", "--options", options)
-        yield folder
-        run("pg_ctl", "stop", "--mode=immediate")
+    with Cluster.running(durable=False) as cluster:
+        yield cluster
 
 
 class Databases:
@@ -137,7 +121,7 @@ class Databases:
         assert (result := self.template.run("migrate")).returncode == 0, result.stderr
 
     def _url(self, name):
-        return self.cluster and f"postgresql://askwell@/{name}?host={self.cluster}"
+        return self.cluster and self.cluster.url(name)
 
     def _execute(self, statement):
         if self.cluster:

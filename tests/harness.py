@@ -97,6 +97,10 @@ class Installation:
             httpx2.get(f"{self.url}/healthz", timeout=60, trust_env=False).raise_for_status()
             yield process
 
+    @property
+    def port(self):
+        return self.url.rpartition(":")[2]
+
     def client(self):
         return httpx2.Client(base_url=self.url, timeout=300, trust_env=False)
 

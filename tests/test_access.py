@@ -80,8 +80,13 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
 
     tried = set()
     for route in iter_route_contexts(site.app.routes):
-        if not isinstance(route.original_route, APIRoute) or route.path == "/logout":
-            continue
+        if not isinstance(route.original_route, APIRoute) or route.path in (
+            "/logout",
+            "/metrics",
+            "/sso/start",
+            "/sso/callback",
+        ):
+            continue  # the last three are off by default, and have tests of their own
         (method,) = route.methods
         tried.add(name := f"{method} {route.path}")
         allowed = RANKS[RANKS.index(lowest.get(name, "admin")) :]

@@ -119,7 +119,7 @@ def test_up_adds_the_demo_once_and_takes_its_workers_with_it(tmp_path):
         assert [Project(demo.person, number).await_task()["item"]["kind"] for number in (2, 3)] == ["image", "table"]
         assert stop_with(up, signal.SIGKILL) == -signal.SIGKILL
     assert str(installation.data_dir) in installation.log.read_text()
-    with installation.serving("up", "--demo", port=installation.url.rpartition(":")[2]) as up:
+    with installation.serving("up", "--demo", port=installation.port) as up:
         assert len(ok(demo.person.call("GET", "/projects"))["results"]) == 3
         assert (demo.get("/status")["items"], len(demo.export())) == (720, 1)
         assert stop_with(up, signal.SIGINT) == 0

@@ -88,6 +88,12 @@ class Database:
         return Session(self.engine, expire_on_commit=False, info={"writers": self._writers})
 
     @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """`writing`, with no session."""
+        with self._writers, self.engine.connect() as connection, connection.execution_options(writing=True).begin():
+            yield connection
+
+    @contextmanager
     def snapshot(self) -> Iterator[Session]:
         """A session whose reads all see one moment. SQLite's always do."""
         with self.session() as db:

@@ -5,7 +5,7 @@ import traceback
 from typing import Any
 
 
-class _WithoutMessages(logging.Formatter):
+class WithoutMessages(logging.Formatter):
     """An exception's message can quote whatever it failed on, so only its type and its place are written."""
 
     def formatException(self, ei: Any) -> str:
@@ -27,7 +27,7 @@ def cause_of(error: BaseException) -> str:
 def configure_logs(*libraries: str) -> None:
     """`libraries` have put in handlers of their own."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_WithoutMessages("%(asctime)s %(levelname)s %(message)s"))
+    handler.setFormatter(WithoutMessages("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     for name in libraries:
         logging.getLogger(name).handlers = [handler]

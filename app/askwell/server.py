@@ -23,6 +23,7 @@ from askwell.items import api as items_api
 from askwell.items import pages as items_pages
 from askwell.labelling import api as labelling_api
 from askwell.labelling import pages as labelling_pages
+from askwell.labelling.express_routes import Express
 from askwell.models import api as models_api
 from askwell.models import pages as models_pages
 from askwell.monitoring import api as monitoring_api
@@ -113,6 +114,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     require_rules(app)
     handle_errors(app)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    app.add_middleware(Express)
     app.add_middleware(Guard)
     app.add_middleware(metrics.Timing)
     return app

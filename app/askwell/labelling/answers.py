@@ -35,14 +35,20 @@ class AnswerIn(Input):
         return self
 
 
-def _value(project: Project, given: AnswerIn) -> dict[str, Any]:
+def meaning(project: Project, given: AnswerIn, label_id: int | None) -> AnswerIn:
+    """By its id, a label that was renamed or merged while a page was open is still the one that was meant."""
+    name = project.label_names.get(label_id or 0) if given.label else None
+    return given.model_copy(update={"label": name}) if name else given
+
+
+def value_of(project: Project, given: AnswerIn) -> dict[str, Any]:
     label = label_named(project, given.label) if given.label else given.proposal and find_label(project, given.proposal)
     if label:
         return {"labels": [label.id]}
     return {"rejected": True, "reason": given.reason or None} | ({"proposal": given.proposal} if given.proposal else {})
 
 
-def _parts_of(value: dict[str, Any]) -> dict[str, Any]:
+def parts_of(value: dict[str, Any]) -> dict[str, Any]:
     proposal = fold(value.get("proposal", "")) or None
     return {"value": value, "label_id": next(iter(value.get("labels", ())), None), "proposal": proposal}
 
@@ -70,7 +76,7 @@ def _add(db: Session, project: Project, task: Task, value: dict[str, Any], secon
     charge(db, project, kind if query else EntryKind.GOLD, user_id=task.user_id, task_id=task.id)
     task.state = TaskState.ANSWERED
     task.answer = answer = Answer(
-        **_parts_of(value),
+        **parts_of(value),
         version=1,
         seconds=(now() - task.leased_at).total_seconds() if seconds is None else seconds,
         project_id=project.id,
@@ -88,13 +94,13 @@ def revise(db: Session, answer: Answer, value: dict[str, Any]) -> None:
     db.add(
         EarlierAnswer(task_id=answer.task_id, version=answer.version, value=answer.value, created_at=answer.updated_at)
     )
-    for name, part in (_parts_of(value) | {"version": answer.version + 1, "updated_at": now()}).items():
+    for name, part in (parts_of(value) | {"version": answer.version + 1, "updated_at": now()}).items():
         setattr(answer, name, part)
 
 
 def record_answer(db: Session, *, task: Task, given: AnswerIn) -> Answer:
     with editing(db, task.project_id) as project:
-        value = _value(project, given)
+        value = value_of(project, given)
         slots.expire_leases(db, project)
         answer = task.answer
         if answer is None:

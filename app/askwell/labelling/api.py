@@ -9,11 +9,12 @@ from askwell.items.cards import IMAGE_REPLY, image_response
 from askwell.items.contents import contents_of
 from askwell.kinds import Kind
 from askwell.labelling.answers import AnswerIn, record_answer
+from askwell.labelling.express import Leased
 from askwell.labelling.reasons import NoTask
-from askwell.labelling.tables import Task
+from askwell.labelling.tables import Answer, Task
 from askwell.labelling.tasks import next_task, skip_task
 from askwell.projects.schemas import LabelOut
-from askwell.projects.tables import Label, Project
+from askwell.projects.tables import Project
 from askwell.review.flags import FlagIn, add_flag
 from askwell.web.access import Me, MemberProject, OwnTask
 from askwell.web.context import API_PREFIX, Db
@@ -73,6 +74,27 @@ class SkipOut(BaseModel):
     skipped: Literal[True] = True
 
 
+def ready_out(project: Project, task: Task | Leased, item: TextOut | RowOut | ImageOut) -> NextOut:
+    labels = [LabelOut.model_validate(label) for label in project.labels]
+    shortlist = [label.name for label in labels if label.id in task.shortlist] if task.shortlist else None
+    return NextOut(
+        state="ready",
+        task=TaskOut(id=task.id, expires_at=task.expires_at, labels=labels, item=item, shortlist=shortlist),
+    )
+
+
+def answer_out(project: Project, answer: Answer) -> AnswerOut:
+    return AnswerOut(
+        task_id=answer.task_id,
+        label=project.label_names.get(answer.label_id or 0),
+        rejected=answer.label_id is None,
+        reason=answer.value.get("reason"),
+        proposal=answer.value.get("proposal"),
+        version=answer.version,
+        seconds=answer.seconds,
+    )
+
+
 def _item_of(request: Request, db: Session, project: Project, task: Task) -> TextOut | RowOut | ImageOut:
     if project.kind == Kind.IMAGE:
         return ImageOut(image_url=f"{link_base(request)}{API_PREFIX}/tasks/{task.id}/image")
@@ -86,11 +108,7 @@ def get_next_task(request: Request, project: MemberProject, me: Me, db: Db) -> N
     task = next_task(db, project_id=project.id, user_id=me.id)
     if isinstance(task, NoTask):
         return NextOut(state=task.state, reason=task.reason, detail=task.detail)
-    item = _item_of(request, db, project, task)
-    labels = [LabelOut.model_validate(label) for label in project.labels]
-    shortlist = [label.name for label in labels if label.id in task.shortlist] if task.shortlist else None
-    shown = TaskOut(id=task.id, expires_at=task.expires_at, labels=labels, item=item, shortlist=shortlist)
-    return NextOut(state="ready", task=shown)
+    return ready_out(project, task, _item_of(request, db, project, task))
 
 
 @router.get("/tasks/{task_id}/image", response_class=Response, responses=IMAGE_REPLY)
@@ -103,15 +121,7 @@ def get_task_image(task: OwnTask, db: Db) -> Response:
 def answer_task(task: OwnTask, given: AnswerIn, db: Db) -> AnswerOut:
     """Repeating or changing an answer is free."""
     answer = record_answer(db, task=task, given=given)
-    return AnswerOut(
-        task_id=answer.task_id,
-        label=db.get_one(Label, answer.label_id).name if answer.label_id else None,
-        rejected=answer.label_id is None,
-        reason=answer.value.get("reason"),
-        proposal=answer.value.get("proposal"),
-        version=answer.version,
-        seconds=answer.seconds,
-    )
+    return answer_out(db.get_one(Project, answer.project_id), answer)
 
 
 @router.post("/tasks/{task_id}/skip")

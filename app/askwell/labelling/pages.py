@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response
 from sqlalchemy.orm import Session
@@ -8,9 +8,9 @@ from askwell.budget.service import locked
 from askwell.errors import Conflict, Invalid, NotFound
 from askwell.items.cards import cards_of
 from askwell.labelling import api, history
-from askwell.labelling.answers import AnswerIn, record_answer
+from askwell.labelling.answers import AnswerIn, meaning, record_answer
+from askwell.labelling.express import Leased
 from askwell.labelling.reasons import NoTask
-from askwell.labelling.slots import current_budget
 from askwell.labelling.tables import Task, TaskState
 from askwell.labelling.tasks import next_task, skip_task
 from askwell.projects.keys import keyed_labels
@@ -24,6 +24,12 @@ from askwell.web.rendering import render
 router = APIRouter()
 router.add_api_route("/tasks/{task_id}/image", api.get_task_image)
 HISTORY_PAGE = 50
+
+
+def render_panel(request: Request, project: Project, *, task: Task | Leased | None, **shown: Any) -> Response:
+    plain: dict[str, Any] = {"no_task": None, "past": False, "flagged": False, "notice": None}
+    keyed = keyed_labels(project, task.shortlist if task else None)
+    return render(request, "labelling/_panel.html", project=project, task=task, keyed=keyed, **plain | shown)
 
 
 def _panel(
@@ -40,19 +46,16 @@ def _panel(
     task = shown if isinstance(shown, Task) else None
     past = task is not None and task.state != TaskState.LEASED
     previous = history.past_tasks(db, project=project, user_id=me.id, before=task if past else None, limit=1)
-    return render(
+    return render_panel(
         request,
-        "labelling/_panel.html",
-        project=project,
-        budget=current_budget(db, project),
+        project,
         task=task,
         card=cards_of(db, project, [task.item])[task.item_id] if task else None,
+        previous_id=previous[0].id if previous else None,
         no_task=None if task else shown,
         past=past,
         flagged=flagged,
-        previous=previous[0] if previous else None,
         notice=notice,
-        keyed=keyed_labels(project, task.shortlist if task else None),
     )
 
 
@@ -93,11 +96,8 @@ def past_panel(request: Request, task: OwnTask, db: Db) -> Response:
 def answer(
     request: Request, task: OwnTask, given: Annotated[AnswerIn, Form()], db: Db, label_id: OptionalId = None
 ) -> Response:
-    """With `label_id`, a label that was renamed or merged while the page was open is still the one that was meant."""
-
     def act() -> None:
-        name = db.get_one(Project, task.project_id).label_names.get(label_id or 0, given.label)
-        record_answer(db, task=task, given=given.model_copy(update={"label": name}))
+        record_answer(db, task=task, given=meaning(db.get_one(Project, task.project_id), given, label_id))
 
     return _then_next(request, db, task, act)
 

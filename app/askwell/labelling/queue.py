@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, delete, exists, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
 from askwell.db import count
@@ -12,7 +12,7 @@ from askwell.labelling.tables import UNASKED, Query, QueryState, Task, TaskState
 from askwell.projects.tables import Project
 
 
-def new_to(user_id: int) -> ColumnElement[bool]:
+def new_to(user_id: int | ColumnElement[int]) -> ColumnElement[bool]:
     """Queries that this person has neither answered nor skipped."""
     return ~exists().where(Task.query_id == Query.id, Task.user_id == user_id, Task.state != TaskState.EXPIRED)
 
@@ -22,16 +22,49 @@ def about(condition: ColumnElement[bool]) -> ColumnElement[bool]:
     return exists().where(Item.id == Query.item_id, condition).correlate(Query)
 
 
-def first_unasked(project: Project) -> Select[Any]:
+def _first_unasked() -> Select[Any]:
     """Of each file, the first pool item in the shuffled order that has no query, at the cost of one index probe."""
     item = aliased(Item)
     unasked = select(item.id).where(item.import_id == Import.id, item.use == Use.POOL, ~item.queued)
     first = unasked.order_by(item.shuffle).limit(1).correlate(Import).scalar_subquery()
-    return select(first).where(Import.project_id == project.id, Import.state == ImportState.DONE)
+    return select(first).where(Import.project_id == bindparam("project"), Import.state == ImportState.DONE)
+
+
+def _next_draw() -> Select[Item]:
+    """The first pool item of the shuffled order that nobody has been asked about, even if its query is ready.
+
+    So all items before it have been asked, for whatever reason, and those are a uniform sample.
+    """
+    ready = (
+        select(Query.item_id)
+        .where(Query.project_id == bindparam("project"), Query.state == QueryState.READY)
+        .correlate(None)
+    )
+    firsts = Item.id.in_(ready.union_all(_first_unasked()))
+    return select(Item).where(firsts, FROM_A_FILE).order_by(Item.shuffle + 0).limit(1)
+
+
+NEXT_DRAW = _next_draw()
+_ANY_UNASKED = select(Item.id).where(Item.id.in_(_first_unasked())).limit(1)
 
 
 def next_unasked_item(db: Session, project: Project) -> int | None:
-    return db.scalar(select(Item.id).where(Item.id.in_(first_unasked(project))).limit(1))
+    return db.scalar(_ANY_UNASKED, {"project": project.id})
+
+
+def wants_draw(project: Project, *, ready: bool) -> bool:
+    """Whether the next new query is drawn at random: for the uniform sample, or as none is ready."""
+    return _sample_is_due(project) if ready else project.falls_back
+
+
+def _sample_is_due(project: Project) -> bool:
+    return project.drawn + 1 <= project.uniform_share * (project.chosen + 1) + 1e-9
+
+
+def count_new_query(project: Project) -> None:
+    """Fallback items count towards the share, but a run of them does not put off the next draw."""
+    if project.uniform_share:
+        project.chosen, project.drawn = project.chosen + 1, project.drawn + _sample_is_due(project)
 
 
 def count_ready(db: Session, project: Project) -> int:

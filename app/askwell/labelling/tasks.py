@@ -24,13 +24,7 @@ def _first_query(db: Session, project: Project, state: QueryState, user_id: int)
 
 
 def _draw(db: Session, project: Project, strategy: str) -> Query | None:
-    """The first pool item of the shuffled order that nobody has been asked about, even if its query is ready.
-
-    So all items before it have been asked, for whatever reason, and those are a uniform sample.
-    """
-    ready = select(Query.item_id).where(Query.project_id == project.id, Query.state == QueryState.READY)
-    firsts = Item.id.in_(ready.union_all(queue.first_unasked(project)))
-    item = db.scalar(select(Item).where(firsts, FROM_A_FILE).order_by(Item.shuffle).limit(1))
+    item = db.scalar(queue.NEXT_DRAW, {"project": project.id})
     if item is None:
         return None
     if item.queued:
@@ -44,12 +38,10 @@ def _draw(db: Session, project: Project, strategy: str) -> Query | None:
 
 
 def _new_query(db: Session, project: Project, user_id: int) -> Query | None:
-    share, ready = project.uniform_share, _first_query(db, project, QueryState.READY, user_id)
-    due = project.drawn + 1 <= share * (project.chosen + 1) + 1e-9
-    drawn = _draw(db, project, UNIFORM if ready else FALLBACK) if (due if ready else project.falls_back) else None
-    if share and (drawn or ready):
-        # Fallback items count towards the share, but a run of them does not put off the next draw.
-        project.chosen, project.drawn = project.chosen + 1, project.drawn + (due and (drawn or ready) is not None)
+    ready = _first_query(db, project, QueryState.READY, user_id)
+    drawn = _draw(db, project, UNIFORM if ready else FALLBACK) if queue.wants_draw(project, ready=bool(ready)) else None
+    if drawn or ready:
+        queue.count_new_query(project)
     return drawn or ready
 
 

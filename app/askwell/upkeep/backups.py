@@ -66,7 +66,7 @@ def _as_sqlite(database: Database, path: Path) -> Database:
         database.copy_sqlite(path)
         return Database(f"sqlite:///{path}")
     migrate.upgrade(copy := Database(f"sqlite:///{path}"))
-    with database.snapshot() as source, copy.engine.execution_options(writing=True).begin() as target:
+    with database.snapshot() as source, copy.transaction() as target:
         _copy_rows(source.connection(), target)
     return copy
 
@@ -143,7 +143,7 @@ def restore(settings: Settings, path: Path) -> None:
         shutil.rmtree(settings.artifacts_dir, ignore_errors=True)  # they could be of items that came after the backup
         with (
             closing(stored.engine.connect()) as source,
-            database.engine.execution_options(writing=True).begin() as target,
+            database.transaction() as target,
         ):
             _copy_rows(source, target)
             _start_afresh(target)

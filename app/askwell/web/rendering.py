@@ -53,6 +53,7 @@ def _with_query(request: Request, **changes: object) -> str:
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(asset_folder("templates")),
+    auto_reload=False,
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -1,6 +1,9 @@
 """Refit the classifier, select, and replace the queries that nobody has leased."""
 
-from sqlalchemy import select
+import time
+from typing import Any
+
+from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import locked
@@ -20,6 +23,8 @@ from askwell_worker.jobs.refit import prune, refit
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.workshop import Workshop
 
+CROWD = 10  # people at work, whose answers would keep a worker refilling without a pause
+
 
 def _choose(snapshot: Snapshot, view: View) -> list[Pick | int]:
     project = snapshot.project
@@ -35,44 +40,41 @@ def _choose(snapshot: Snapshot, view: View) -> list[Pick | int]:
     )
 
 
-def _shortlist(project: Project, view: View | None, choice: Pick | int) -> list[int] | None:
-    if not (project.shortlist and view and view.classifier and len(project.labels) > SHORTLIST):
+def _shortlist(project: Project, view: View, row: int) -> list[int] | None:
+    if not (project.shortlist and view.classifier and len(project.labels) > SHORTLIST):
         return None
-    scores = view.classifier.scores(view.vectors[choice.row if isinstance(choice, Pick) else choice])
-    return sorted(view.classifier.classes[scores.argsort()[-SHORTLIST:]].tolist())
+    return sorted(view.classifier.classes[view.classifier.scores(view.vectors[row]).argsort()[-SHORTLIST:]].tolist())
 
 
-def _replace_ready(
-    db: Session, project: Project, snapshot: Snapshot, view: View | None, chosen: list[Pick | int]
-) -> None:
+def _drafts(snapshot: Snapshot, view: View) -> dict[int, dict[str, Any]]:
+    """The columns of each chosen item's query. They are worked out before the lock is taken."""
+    project, drafts = snapshot.project, {}
+    for rank, choice in enumerate(_choose(snapshot, view)):
+        row = choice.row if isinstance(choice, Pick) else choice
+        draft = {
+            "state": QueryState.READY,
+            "rank": rank,
+            "strategy": project.strategy,
+            "shortlist": _shortlist(project, view, row),
+        }
+        if isinstance(choice, Pick):
+            draft |= {"project_id": project.id, "selector": choice.selector, "space_id": snapshot.space.id}
+            draft |= snapshot.provenance(choice.point)
+        drafts[int(snapshot.embedded.ids[row])] = draft
+    return drafts
+
+
+def _replace_ready(db: Session, project: Project, snapshot: Snapshot, drafts: dict[int, dict[str, Any]]) -> None:
     queue.clear_ready(db, project)
-    ids, model = snapshot.embedded.ids, current_model(db, project.id)
-    version = model.version if model and model.space_id == snapshot.space.id else None
-    item_ids = [int(ids[choice.row if isinstance(choice, Pick) else choice]) for choice in chosen]
+    model, connection = current_model(db, project.id), db.connection()
+    version = {"model_version": model.version if model and model.space_id == snapshot.space.id else None}
     # Some may have been leased, or made test items, since the snapshot.
-    free = {
-        item.id: item
-        for item in db.scalars(select(Item).where(Item.id.in_(item_ids), Item.use == Use.POOL, ~Item.queued))
-    }
-    in_stock = select(Query).where(Query.item_id.in_(item_ids), Query.state == QueryState.CANDIDATE)
-    stock = {query.item_id: query for query in db.scalars(in_stock)}
-    for rank, (choice, item_id) in enumerate(zip(chosen, item_ids, strict=True)):
-        if isinstance(choice, Pick) and item_id in free:
-            free[item_id].queued = True
-            query = Query(
-                project_id=project.id,
-                item_id=item_id,
-                selector=choice.selector,
-                space_id=snapshot.space.id,
-                **snapshot.provenance(choice.point),
-            )
-            db.add(query)
-        elif item_id in stock:
-            query = stock[item_id]
-        else:
-            continue
-        query.state, query.rank, query.strategy, query.model_version = QueryState.READY, rank, project.strategy, version
-        query.shortlist = _shortlist(project, view, choice)
+    free = update(Item).where(Item.id.in_(drafts), Item.use == Use.POOL, ~Item.queued).values(queued=True)
+    if real := connection.scalars(free.returning(Item.id)).all():
+        in_order = sorted(real, key=lambda item_id: drafts[item_id]["rank"])
+        connection.execute(insert(Query), [drafts[item_id] | version | {"item_id": item_id} for item_id in in_order])
+    for query in db.scalars(select(Query).where(Query.item_id.in_(drafts), Query.state == QueryState.CANDIDATE)).all():
+        connection.execute(update(Query).where(Query.id == query.id).values(drafts[query.item_id] | version))
 
 
 def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
@@ -86,21 +88,26 @@ def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
     )
 
 
-def refill(workshop: Workshop, job: Job) -> None:
-    snapshot = take_snapshot(workshop, job.project_id)
+def _refill(snapshot: Snapshot) -> None:
     classifier, models = refit(snapshot)
     view = snapshot.view(classifier, turn=0)
-    chosen = _choose(snapshot, view) if view else []
+    drafts = _drafts(snapshot, view) if view else {}
     vectors_needed = snapshot.waits_for_vectors
-    with workshop.database.session() as db, locked(db, job.project_id) as project:
+    with snapshot.workshop.database.session() as db, locked(db, snapshot.project.id) as project:
         if not _still_holds(db, project, snapshot):
             return
         for model in models:
             add_model(db, model)
         if snapshot.models[LINEAR] and len(set(snapshot.training[:, 1])) < 2:
             retire_models(db, project)
-        _replace_ready(db, project, snapshot, view, chosen)
+        _replace_ready(db, project, snapshot, drafts)
         project.refilled_revision = snapshot.project.revision
         plan(db, project, vectors_needed=vectors_needed, fitted=project.revision == snapshot.project.revision)
     if models:
         prune(snapshot.store.folder)
+
+
+def refill(workshop: Workshop, job: Job) -> dict[str, float]:
+    start, snapshot = time.monotonic(), take_snapshot(workshop, job.project_id)
+    _refill(snapshot)
+    return {"rest_seconds": min(1, time.monotonic() - start) if snapshot.project.reserved >= CROWD else 0}

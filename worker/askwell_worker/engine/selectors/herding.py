@@ -15,7 +15,7 @@ def select(view: View) -> Iterator[Point]:
         return
     members = view.clusters.members
     rows = members if len(members) <= LOOKED_AT else np.unique(view.rng.choice(members, LOOKED_AT))
-    if len(rows := rows[view.free[rows]]):
+    while len(rows := rows[view.free[rows]]):
         for point, at in herded(view, rows):
             if view.free[rows[at]]:
                 yield Point(point, row=int(rows[at]))

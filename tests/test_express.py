@@ -1,0 +1,77 @@
+"""The express routes leave the same rows and give the same replies as the general ones."""
+
+import random
+import re
+from datetime import UTC, datetime
+
+import pytest
+import time_machine
+
+from askwell.labelling import express_routes
+from askwell.tables import Base
+from tests.conftest import Inline
+from tests.data import CLASSES, DEMO
+from tests.harness import as_csv, ok
+
+ANSWERS = [
+    {"label": "Advice"},
+    {"label": "repair", "seconds": 2},
+    {"label": "billing"},
+    {"rejected": True, "reason": "?"},
+    {"proposal": "spam"},
+]
+
+
+def campaign(site):
+    """Gives every reply, and then every row that labelling writes."""
+    random.seed(0)
+    rng, admin = random.Random(1), site.person("admin", admin=True)
+    project = admin.create([*CLASSES, "jobs", "press"], budget=36, shortlist=True)
+    project.load(as_csv(DEMO[:80]))
+    people, replies = [project, project.join("other")], []
+    pages = [person.person.sign_in() for person in people]
+    for turn in range(45):
+        who, given = rng.randrange(2), rng.choice([*ANSWERS, {"label": "no such"}, None])
+        replies.append(people[who].next())
+        task_id = (replies[-1]["task"] or {"id": 1})["id"]
+        if given is None:
+            replies.append(people[who].skip({"id": task_id}).text)
+        elif rng.random() < 0.5:
+            replies.append(people[who].person.call("PUT", f"/tasks/{task_id}/answer", given).text)
+        else:
+            replies.append(re.sub(r"\s+", " ", pages[who].post(f"/tasks/{task_id}/answer", data=given).text))
+        if turn % 28 < 3:  # in between, the queue runs dry
+            site.settle(["refill"])
+    assert {"auto", "uniform", "fallback"} == {row["strategy"] for row in project.export("audit")}
+    assert ok(project.call("GET", "/budget"))["spent"] > 25
+    with site.database.engine.connect() as connection:
+        tables = [Base.metadata.tables[name] for name in ("projects", "items", "queries", "tasks", "answers", "ledger")]
+        rows = [connection.execute(table.select().order_by(*table.primary_key)).all() for table in tables]
+    return replies, rows[:-1], [entry[1:] for entry in rows[-1]]  # PostgreSQL skips the id of an entry that is undone
+
+
+def test_both_ways_give_the_same(databases, monkeypatch):
+    results, served, serve = [], [], express_routes._serve
+    monkeypatch.setattr(express_routes, "_serve", lambda *given: served.append(serve(*given)) or served[-1])
+    monkeypatch.setattr("askwell_worker.jobs.refill.queue_depth", lambda _: 8)
+    for routes in (express_routes._ROUTES, {}):
+        monkeypatch.setattr(express_routes, "_ROUTES", routes)
+        with time_machine.travel(datetime(2030, 1, 1, tzinfo=UTC), tick=False), databases.installation(Inline) as site:
+            results.append(campaign(site))
+    assert results[0] == results[1]
+    assert len([reply for reply in served if reply]) > 30
+
+
+@pytest.mark.parametrize("who", ["outsider", "other member", "deactivated", "cookie"])
+def test_they_let_in_nobody_whom_the_general_ones_would_refuse(site, admin, who):
+    project = admin.create()
+    project.load(as_csv(DEMO[:5]))
+    member = project.join("member")
+    task, person = member.task(), {"outsider": site.person("outsider"), "other member": admin}.get(who, member.person)
+    if who == "deactivated":
+        ok(admin.call("PATCH", f"/users/{person.id}", {"active": False}))
+    if who == "cookie":
+        person.http.headers["Authorization"] = f"Bearer {person.sign_in().cookies['askwell_login']}"
+    assert person.call("PUT", f"/tasks/{task['id']}/answer", {"label": "yes"}).status_code in (401, 404)
+    assert (person.call("POST", f"{project.path}/tasks/next").status_code == 200) == (person is admin)
+    assert project.get("/budget")["spent"] == 0

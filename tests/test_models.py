@@ -1,0 +1,166 @@
+"""The model to take away, its confidence, the class that matters, and languages."""
+
+import io
+import json
+import re
+from zipfile import ZipFile
+
+import numpy as np
+import pytest
+
+from askwell.errors import AskwellError
+from askwell_worker.engine import pretrained
+from askwell_worker.engine.spaces.sentence import SentenceEncoder
+from tests.conftest import PRETRAINED, sqlite_only
+from tests.data import CLASSES, DEMO, PLANT_COLUMNS, PLANTS, SPECIES, TRUTH, label_truthfully
+from tests.harness import as_csv, ok
+from tests.test_learning import ENCODER
+
+NEW = [text for text, _ in DEMO[-6:]]
+
+
+def seeded(admin, rows=DEMO[:40], labels=CLASSES, **settings):
+    project = admin.create(labels, **settings)
+    project.load(as_csv(rows), use="seed")
+    return project
+
+
+def download(site, project, folder, model=None):
+    with site.answering():
+        reply = project.person.call("GET", f"/models/{(model or project.get('/status')['model'])['id']}/download")
+    assert reply.status_code == 200, reply.text
+    ZipFile(io.BytesIO(reply.content)).extractall(folder)
+    return folder
+
+
+def assert_same(site, project, folder, content, given, field="text"):
+    """`askwell predict` answers as the route does. Gives the route's predictions."""
+    with site.answering():
+        served = ok(project.predict(given, field))["predictions"]
+    (file := folder.parent / "new.csv").write_text(content, newline="")
+    found = [json.loads(line) for line in site.output("predict", folder, file).splitlines()]
+    assert [row["label"] for row in found] == [row["label"] for row in served]
+    assert [row["probabilities"] for row in found] == [pytest.approx(row["probabilities"], abs=1e-3) for row in served]
+    return served
+
+
+def run_card(folder):
+    """Runs the example in the model card, which uses no Askwell. Gives what it prints."""
+    printed, code = [], re.search(r"```python\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)[1]
+    exec(
+        code.replace("FOLDER", str(folder)).replace("A text to label", NEW[0].replace('"', r"\"")),
+        {"print": printed.append},
+    )
+    return printed[0]
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("encoder", "classifier"), [("tfidf", "linear"), ("tfidf", "nearest"), ("intfloat/e5-small-v2", "linear")]
+)
+def test_a_download_answers_as_the_route_does(site, admin, tmp_path, encoder, classifier):
+    project = seeded(admin, encoder=encoder, classifier=classifier, focus_label="repair")
+    folder = download(site, project, tmp_path / "model")
+    served = assert_same(site, project, folder, as_csv([[text] for text in NEW], ["text"]), NEW)
+    assert not [*folder.rglob("*.bin"), *folder.rglob("*.pkl")]
+    if encoder != "tfidf":
+        assert run_card(folder) == pytest.approx(served[0]["probabilities"], abs=1e-3)
+
+
+def test_a_table_s_model_is_taken_away_too(site, admin, tmp_path):
+    project = admin.create(SPECIES, kind="table", left_out=["id"])
+    project.load(as_csv(PLANTS[:40], PLANT_COLUMNS), use="seed")
+    folder, rows = download(site, project, tmp_path / "model"), [row[1:4] for row in PLANTS[100:]]
+    fields = [dict(zip(PLANT_COLUMNS[1:4], row, strict=True)) for row in rows]
+    assert_same(site, project, folder, as_csv(rows, PLANT_COLUMNS[1:4]), fields, "fields")
+    (tmp_path / "short.csv").write_text("height,soil\n3,clay\n")
+    for model, file, cause in [(folder, "short.csv", "lacks 'leaves'"), (tmp_path, "new.csv", "not a model")]:
+        with pytest.raises(AskwellError, match=cause):
+            site.output("predict", model, tmp_path / file)
+
+
+@sqlite_only
+def test_when_the_budget_ends_the_better_model_on_the_uniform_sample_is_offered(site, admin, tmp_path, monkeypatch):
+    for module in ("askwell.models.trainings", "askwell_worker.jobs.finetuning"):
+        monkeypatch.setattr(f"{module}.MIN_JUDGED", 10)
+    project = admin.create(
+        CLASSES, budget=40, encoder=ENCODER, parameters={"finetune_model": ENCODER, "finetune_epochs": 1}
+    )
+    ok(project.send(as_csv(DEMO[:60])))
+    site.settle(["import"])
+    while task := project.next()["task"]:
+        ok(project.answer(task, TRUTH[task["item"]["text"]]))
+    site.assess()
+    offer, finetuned = project.get("/models/recommended"), project.results("/models")[-1]
+    assert (finetuned["kind"], finetuned["trained_on"], offer["model"]["kind"]) == ("finetuned", 30, "linear")
+    assert offer["reason"].startswith("On 10 items of the uniform sample")
+    site.sql(
+        "UPDATE model_versions SET settings = json_set(settings, '$.judged.finetuned', 1.1) WHERE kind = 'finetuned'"
+    )
+    assert project.get("/models/recommended")["model"] == finetuned
+    project.change(classifier="finetuned")
+    folder = download(site, project, tmp_path / "model", finetuned)
+    served = assert_same(site, project, folder, as_csv([[text] for text in NEW], ["text"]), NEW)
+    assert {found["label"]: found["score"] for found in run_card(folder)[0]} == pytest.approx(
+        served[0]["probabilities"], abs=1e-3
+    )
+
+
+@sqlite_only
+def test_the_rest_is_about_as_often_right_as_it_says(site, admin):
+    project = seeded(admin, DEMO[:200])
+    project.load(as_csv(DEMO[200:]))
+    ok(project.call("POST", "/export/rest"))
+    site.settle()
+    thresholds = ok(project.call("POST", "/export/rest"))["thresholds"]
+    for least in (0, 80):
+        rows = [row for row in project.export(rows="all", min_confidence=least / 100) if row["label_source"] == "model"]
+        assert len(rows) == thresholds[least]["rows"] > 100
+        assert sum(row["label"] == TRUTH[row["text"]] for row in rows) == pytest.approx(
+            thresholds[least]["expected_right"], rel=0.08
+        )
+    assert thresholds[80]["rows"] < thresholds[0]["rows"] == 520
+
+
+@sqlite_only
+def test_a_focus_label_is_found_by_its_name_and_favoured(site, admin):
+    common, rare = ([row for row in DEMO if (row[1] == "repair") == wanted] for wanted in (False, True))
+    project = seeded(admin, common[:12], encoder=ENCODER, focus_label="Repair", evaluation_share=0)
+    project.load(as_csv(common[12:200] + rare[:6]))
+    assert [TRUTH[text] for text in label_truthfully(project, 12)].count("repair") >= 3  # at random it would be 0.4
+    with site.answering():
+        found = ok(project.predict([text for text, _ in rare[6:80]]))["predictions"]
+    likeliest = [max(row["probabilities"], key=row["probabilities"].get) for row in found]
+    assert [row["label"] for row in found].count("repair") > likeliest.count("repair")
+
+
+@sqlite_only
+def test_a_second_project_borrows_the_first_one_s_vectors(site, admin, monkeypatch):
+    seeded(admin, encoder=ENCODER)
+    encoded, encode = [], SentenceEncoder.encode
+    monkeypatch.setattr(SentenceEncoder, "encode", lambda own, texts: encoded.extend(texts) or encode(own, texts))
+    second = seeded(admin, DEMO[5:42], encoder=ENCODER)
+    assert (set(encoded) - {*CLASSES}, second.get("/status")["model"]["trained_on"]) == (
+        {text for text, _ in DEMO[40:42]},
+        37,
+    )
+
+
+def test_eight_bit_weights_give_nearly_the_same_vectors(tmp_path):
+    encoder, texts = PRETRAINED.encoder(ENCODER), [text for text, _ in DEMO[:40]]
+    exact, quick = encoder.encode(texts), pretrained.encode_many(encoder, ENCODER, texts, tmp_path)
+    assert np.allclose(exact, encoder.model.encode(texts, normalize_embeddings=True), atol=1e-4)
+    assert len(list(tmp_path.glob("*.onnx"))) == 1
+    assert np.einsum("nd,nd->n", exact, quick).min() > 0.95
+
+
+@sqlite_only
+def test_the_form_names_the_language_and_preselects_an_encoder_for_it(site, admin):
+    site.settings.encoder, pages = "intfloat/e5-small-v2", admin.sign_in()
+    german = "text\nDie Lieferung kam leider viel zu spät.\nIch möchte mein Geld zurück.\nDas Fahrrad gefällt mir sehr gut.\n"
+    for content, language, chosen in [(german, "German", "multilingual"), (as_csv(DEMO[:9]), "English", "e5-small")]:
+        page = pages.post("/uploads", files={"file": ("texts.csv", content)}).text
+        assert f"It is in {language}." in page
+        assert chosen in re.search(r'name="text_encoder">.*?value="([^"]+)" selected>[^<]+under a minute', page)[1]
+        assert ("unlikely to write good" in page) == (language == "German")
+    assert ok(admin.create().send(german))["language"] == "German"
