@@ -24,9 +24,11 @@ from tests.harness import Installation, ok, wait_for
 ANSWERS = 40
 
 
-def fill(installation, size):
+def fill(installation, size, classes, seeds):
     """Gives each item's label, by the number in its text."""
     vectors, labels = clustered(size)
+    if classes > 2:
+        labels = (vectors @ vectors[:classes].T).argmax(axis=1)
     with closing(sqlite3.connect(installation.data_dir / "askwell.sqlite")) as db, db:
         db.execute("PRAGMA cache_size = -1000000")
         db.execute(
@@ -35,6 +37,8 @@ def fill(installation, size):
             " SELECT id, 1, 1, 'imported', 'pool', 'Item ' || id, randomblob(16), abs(random() / 2), 0 FROM n",
             [size],
         )
+        known = [(int(label) + 1, number) for number, label in enumerate(labels[:seeds], 1)]
+        db.executemany("UPDATE items SET use = 'seed', label_id = ? WHERE id = ?", known)
         (seed,) = db.execute("UPDATE projects SET item_count = ? RETURNING random_seed", [size]).fetchone()
     Store(installation.data_dir / "artifacts" / f"project-1-{seed}" / "space-1").add(np.arange(size) + 1, vectors)
     return [None, *labels.tolist()]
@@ -50,13 +54,16 @@ def watch(up, peaks, stop):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=1_000_000)
-    size, peaks, stop = parser.parse_args().size, [], threading.Event()
+    parser.add_argument("--classes", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=0, help="items that have a label from the start")
+    given, peaks, stop = parser.parse_args(), [], threading.Event()
+    size = given.size
     with tempfile.TemporaryDirectory() as folder:
         installation = Installation(folder)
         with installation.serving("serve"), installation.process("worker", "--lane", "import"):
-            project = installation.person("admin", admin=True).create(["0", "1"], fallback=False)
+            project = installation.person("admin", admin=True).create([*map(str, range(given.classes))], fallback=False)
             project.load("text\nItem 1\n")
-        labels, start = fill(installation, size), time.monotonic()
+        labels, start = fill(installation, size, given.classes, given.seeds), time.monotonic()
         with installation.serving("up", port=installation.port) as up:
             (watcher := threading.Thread(target=watch, args=(up, peaks, stop), daemon=True)).start()
             project.await_task(600)
@@ -67,9 +74,13 @@ def main():
                 ok(project.answer(task, str(labels[int(task["item"]["text"].split()[1])])))
                 start = time.monotonic()
                 if count > ANSWERS // 2:
-                    wait_for(lambda count=count: (project.get("/status")["model"] or {}).get("trained_on") == count)
+                    wait_for(
+                        lambda count=count: (
+                            (project.get("/status")["model"] or {}).get("trained_on") == count + given.seeds
+                        )
+                    )
                     refills.append(time.monotonic() - start)
-            print(f"From an answer to a new model and new queries: {median(refills):.2f} s (the median)")
+            print(f"From an answer to new queries: median {median(refills):.2f} s, at most {max(refills):.2f}")
             project.load("text\n" + "\n".join(f"A new item, number {number}" for number in range(200)))
             start = time.monotonic()
             wait_for(lambda: project.get("/status")["embedded"] == size + 200)

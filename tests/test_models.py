@@ -157,7 +157,7 @@ def test_eight_bit_weights_give_nearly_the_same_vectors(tmp_path):
 @sqlite_only
 def test_the_form_names_the_language_and_preselects_an_encoder_for_it(site, admin):
     site.settings.encoder, pages = "intfloat/e5-small-v2", admin.sign_in()
-    german = "text\nDie Lieferung kam leider viel zu spät.\nIch möchte mein Geld zurück.\nDas Fahrrad gefällt mir sehr gut.\n"
+    german = "text\nDie Lieferung kam leider viel zu spät.\nIch möchte mein Geld zurück.\nDas Rad gefällt mir.\n"
     for content, language, chosen in [(german, "German", "multilingual"), (as_csv(DEMO[:9]), "English", "e5-small")]:
         page = pages.post("/uploads", files={"file": ("texts.csv", content)}).text
         assert f"It is in {language}." in page

@@ -1,5 +1,6 @@
 """The migrations, the docs and the packages agree with the code."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +18,7 @@ from askwell.strategies import STRATEGIES
 from askwell.tables import Base
 from tests.conftest import lacks, sqlite_only
 from tests.data import TRUTH
-from tests.harness import Installation, Project, ok, wait_for
+from tests.harness import DEMO_FILE, Installation, Project, ok, wait_for
 
 ROOT = Path(__file__).parents[1]
 
@@ -86,3 +87,15 @@ def test_an_install_runs_the_main_job_outside_the_checkout(tmp_path):
         wait_for(lambda: demo.get("/status")["model"])
         assert len(demo.export()) == 20
         assert [pages.get(path).status_code for path in ("/projects/1/label", "/static/label.js")] == [200, 200]
+
+
+@sqlite_only
+def test_the_example_in_the_api_docs_runs(real, monkeypatch, capsys):
+    code = (ROOT / "docs" / "api.md").read_text().partition("```python\n")[2].partition("```")[0]
+    with real.serving("up"):
+        real.output("user", "add", "admin", "--admin")
+        monkeypatch.setattr(sys, "argv", ["example.py", real.url, real.output("user", "token", "admin"), DEMO_FILE])
+        exec(code, {})
+    assert re.fullmatch(
+        r"Accuracy: \{'value': 0\.\d+.* Too early .*\nCost: 4\.0\nLabelled: 80\n", capsys.readouterr().out
+    )

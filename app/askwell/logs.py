@@ -8,6 +8,10 @@ from typing import Any
 class WithoutMessages(logging.Formatter):
     """An exception's message can quote whatever it failed on, so only its type and its place are written."""
 
+    def format(self, record: logging.LogRecord) -> str:
+        record.exc_text = None  # another handler's version of it
+        return super().format(record)
+
     def formatException(self, ei: Any) -> str:
         lines, error = list[str](), ei[1]
         while error and len(lines) < 20:

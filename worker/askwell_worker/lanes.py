@@ -17,7 +17,9 @@ _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 class Lanes:
     def __init__(self, settings: Settings, worker_id: str, lanes: Sequence[Lane], run: Callable[[int], None]) -> None:
-        self._lanes = lanes
+        self._lanes, self._worker_id = lanes, worker_id
+        self._running: set[str | None] = set()  # workflow ids
+        self._idle: set[str] = set()
         self._sent: dict[tuple[int, int], float] = {}
         DBOS(
             config={
@@ -33,7 +35,11 @@ class Lanes:
 
         @DBOS.workflow(name="job")
         def workflow(job_id: int) -> None:
-            DBOS.run_step({"name": "run"}, run, job_id)
+            self._running.add(workflow_id := DBOS.workflow_id)
+            try:
+                DBOS.run_step({"name": "run"}, run, job_id)
+            finally:
+                self._running.discard(workflow_id)
 
         self._workflow = workflow
         DBOS.listen_queues([str(lane) for lane in lanes])
@@ -66,11 +72,15 @@ class Lanes:
             return job.state == JobState.RUNNING
         return True
 
-    def adopt_jobs_of_others(self, alive: set[str]) -> None:
-        """DBOS recovers a job only when the same worker starts again."""
+    def free_stuck_jobs(self, alive: set[str]) -> None:
+        """Those of dead workers, and those whose end DBOS could not record. It would wait for a restart."""
         running = DBOS.list_workflows(status="PENDING", queue_name=[*map(str, self._lanes)], load_input=False)
         if dead := {workflow.executor_id for workflow in running if workflow.executor_id} - alive:
             DBOS.recover_workflows(sorted(dead))
+        idle = {workflow.workflow_id for workflow in running if workflow.executor_id == self._worker_id} - self._running
+        stuck, self._idle = idle & self._idle, idle  # one that has just begun or ended is idle only for a moment
+        for workflow_id in stuck:
+            DBOS.cancel_workflow(workflow_id)  # its job is still due, and so is offered again
 
     def prune(self) -> None:
         finished = DBOS.list_workflows(

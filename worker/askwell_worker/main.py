@@ -90,7 +90,7 @@ def run_worker(
         try:
             if time.monotonic() > next_beat:
                 next_beat = time.monotonic() + jobs.HEARTBEAT.total_seconds()
-                queues.adopt_jobs_of_others(_beat(workshop, worker_id, lanes))
+                queues.free_stuck_jobs(_beat(workshop, worker_id, lanes))
                 queues.prune()
             queues.offer(_due(database, lanes))
         except Exception as error:  # the database's, as SQLAlchemy or DBOS gives it

@@ -1,0 +1,88 @@
+"""Embedding beside sentence-transformers' `encode`, and writing beside transformers' `generate`.
+
+python -m benchmarks.model_speed --data FOLDER
+"""
+
+import time
+
+import numpy as np
+from sentence_transformers import SentenceTransformer
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.prior import SAMPLE
+from askwell_worker.engine.decoders import language_model
+from askwell_worker.engine.pretrained import encode_many
+from benchmarks.texts import bench_for, changed, parser_of, print_table
+
+TIMED, PROMPTS = 768, 3
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def accuracy(bench, runs):
+    """With 500 random labels. The test texts are always encoded exactly, as `predict` does."""
+    draws = (np.random.default_rng(run).permutation(len(bench.vectors))[:500] for run in range(runs))
+    fits = (Linear.fit(bench.vectors[rows], bench.data.labels[rows], bench.prior) for rows in draws)
+    return 100 * np.mean([fit.predict(bench.test_vectors) == bench.data.test_labels for fit in fits])
+
+
+def embedding(bench, runs):
+    name, texts = bench.protocol.encoder, [bench.data.contents[row] for row in bench.corpus[:TIMED]]
+    plain = SentenceTransformer(name, device="cpu")
+    encode_many(bench.encoder, name, texts[:2], bench.cache.folder)
+    theirs = seconds(lambda: plain.encode(texts, prompt="query: "))
+    ours = seconds(
+        lambda: [
+            encode_many(bench.encoder, name, texts[at : at + 128], bench.cache.folder) for at in range(0, TIMED, 128)
+        ]
+    )
+    quick, exact = (changed(bench, rows=bench.corpus[:SAMPLE]) for _ in range(2))
+    exact.vectors = bench.embed(exact.data.contents)
+    return [
+        f"{TIMED / theirs:.0f}",
+        f"{TIMED / ours:.0f}",
+        f"{theirs / ours:.1f}x",
+        *(f"{accuracy(of, runs):.2f}" for of in (exact, quick)),
+    ]
+
+
+def writing(bench):
+    name, texts = bench.protocol.parameters.generator, [bench.data.contents[row] for row in bench.corpus[: 8 * PROMPTS]]
+    own, prompts = bench.pretrained.generator(name), [texts[at : at + 8] for at in range(0, len(texts), 8)]
+    tokenizer, plain = AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(name)
+    ends = [token for token in range(len(tokenizer)) if "\n" in tokenizer.decode(token)] + tokenizer.all_special_ids
+
+    def generate(lines):
+        plain.generate(
+            **tokenizer("".join(f"- {line}\n" for line in lines) + "-", return_tensors="pt"),
+            **{"do_sample": True, "top_k": language_model.TOP_K, "temperature": language_model.TEMPERATURE},
+            num_return_sequences=language_model.BATCH,
+            max_new_tokens=8 + max(len(tokenizer.encode(line)) for line in lines) * 5 // 4,
+            eos_token_id=ends,
+        )
+
+    theirs, ours = (
+        seconds(lambda: [*map(generate, prompts)]),
+        seconds(lambda: [own.write(lines, 0) for lines in prompts]),
+    )
+    return [*(f"{of / PROMPTS / language_model.BATCH:.2f}" for of in (theirs, ours)), f"{theirs / ours:.1f}x"]
+
+
+def main():
+    given = parser_of(__doc__, sets=["sst2", "trec"], runs=20).parse_args()
+    benches = {name: bench_for(given, name) for name in given.sets}
+    header = ["texts a second", "`encode`", "Askwell", "", "accuracy, exact", "with 8 bits"]
+    print_table(header, [[name, *embedding(bench, given.runs)] for name, bench in benches.items()])
+    print_table(
+        ["seconds a sentence", "`generate`", "Askwell", ""],
+        [[name, *writing(bench)] for name, bench in benches.items()],
+    )
+
+
+if __name__ == "__main__":
+    main()
