@@ -23,9 +23,9 @@ INTERVALS_AT = (200, 500, 1000)
 
 def assessor_of(bench, rows, labels, number):
     pool = np.random.default_rng([0, number]).permutation(len(bench.vectors))[10:]  # as the simulator shuffles it
-    vectors, weights = bench.vectors[rows], np.isin(rows, uniform_sample(pool, rows[10:])).astype(np.float32)
+    vectors, sampled = bench.vectors[rows], np.isin(rows, uniform_sample(pool, rows[10:]))
     classes = np.arange(len(bench.data.names))
-    history = History(vectors, labels, np.arange(len(rows)) + 1, weights, 10, classes, bench.prior, bench.reference)
+    history = History(vectors, labels, np.arange(len(rows)) + 1, sampled, 10, classes, bench.prior, bench.reference)
     fit = cache(lambda at: Linear.fit(vectors[[*at]], labels[[*at]], bench.prior))
     return Assessor(history, lambda at: fit(tuple(at)))
 
@@ -47,8 +47,8 @@ def trial(bench, run, number):
         if found["stop"] == BUDGET and assessor.advice()["state"] == "levelled_off":
             found["stop"] = spent
         if spent in INTERVALS_AT:
-            truth, predicted, weights = assessor.trial(spent)
-            accuracy = estimates.estimate(truth, predicted, weights, wanted=truth)["accuracy"]
+            truth, predicted = assessor.trial(spent)
+            accuracy = estimates.estimate(truth, predicted, wanted=truth)["accuracy"]
             low, high = estimates.wilson(np.mean(truth == predicted), len(truth))
             found["covered"].append(accuracy["low"] <= curve[spent] <= accuracy["high"])
             found["wider"] += accuracy["high"] - accuracy["low"] > high - low + 1e-6
@@ -57,7 +57,7 @@ def trial(bench, run, number):
 
 
 def main():
-    given, trials = parser_of(__doc__, runs=10).parse_args(), {}
+    given, trials = parser_of(__doc__, runs=5).parse_args(), {}
     for name in given.sets:
         bench = changed(bench_for(given, name, budget=BUDGET), parameters={"evaluation_share": EVALUATION_SHARE})
         runs = play(bench, "auto", runs=given.runs, classifier="linear")["runs"]

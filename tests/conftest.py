@@ -30,6 +30,7 @@ PRETRAINED = Pretrained("cpu")  # loaded once for all tests
 
 
 def pytest_addoption(parser):
+    parser.addoption("--database", choices=["sqlite", "postgres"], help="run every test on this one, and on no other")
     parser.addoption("--no-skips", action="store_true", help="fail where Chromium, PostgreSQL or git is missing")
 
 
@@ -155,7 +156,17 @@ def postgres(tmp_path_factory, postgres_cluster):
     return Databases(tmp_path_factory.mktemp("postgres"), postgres_cluster)
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+def pytest_generate_tests(metafunc):
+    """A test runs on both kinds of database, unless it names one or is marked as slow."""
+    named = any(mark.args[0] == "databases" for mark in metafunc.definition.iter_markers("parametrize"))
+    if "databases" in metafunc.fixturenames and not named:
+        only = metafunc.config.getoption("--database") or (
+            metafunc.definition.get_closest_marker("one_database") and "sqlite"
+        )
+        metafunc.parametrize("databases", [only] if only else ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture
 def databases(request):
     return request.getfixturevalue(request.param)
 
@@ -179,4 +190,5 @@ def real(databases):
         yield made
 
 
+one_database = pytest.mark.one_database
 sqlite_only = pytest.mark.parametrize("databases", ["sqlite"], indirect=True)

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.conftest import sqlite_only
+from tests.conftest import one_database
 from tests.data import CLASSES, DEMO, TRUTH, numbered
 from tests.harness import DEMO_FILE, Installation, Project, as_csv, ok, wait_for
 
@@ -54,7 +54,7 @@ def test_sixteen_annotators_race_for_a_budget_of_300(real):
     assert "Traceback" not in real.log.read_text()
 
 
-@sqlite_only
+@one_database
 def test_a_worker_killed_in_an_import_is_restarted_and_the_import_is_whole(real):
     with real.serving("up") as up:
         admin = real.person("admin", admin=True)
@@ -82,7 +82,7 @@ def test_a_dead_worker_s_job_moves_to_another_worker(real):
             assert project.finished(import_id)["added"] == 20_000
 
 
-@sqlite_only
+@one_database
 def test_with_no_worker_labelling_goes_on_and_the_worker_catches_up(real):
     with real.serving("serve"):
         admin = real.person("admin", admin=True)

@@ -16,7 +16,7 @@ from askwell.projects.schemas import ProjectIn
 from askwell.settings import Settings
 from askwell.strategies import STRATEGIES
 from askwell.tables import Base
-from tests.conftest import lacks, sqlite_only
+from tests.conftest import lacks, one_database
 from tests.data import TRUTH
 from tests.harness import DEMO_FILE, Installation, Project, ok, wait_for
 
@@ -48,7 +48,7 @@ def test_the_docs_name_everything(page, names):
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
-@sqlite_only
+@one_database
 def test_the_docs_name_every_route(site):
     text = (ROOT / "docs" / "api.md").read_text()
     paths = [path.removeprefix("/api/v1") for path in site.client().get("/openapi.json").json()["paths"]]
@@ -89,7 +89,7 @@ def test_an_install_runs_the_main_job_outside_the_checkout(tmp_path):
         assert [pages.get(path).status_code for path in ("/projects/1/label", "/static/label.js")] == [200, 200]
 
 
-@sqlite_only
+@one_database
 def test_the_example_in_the_api_docs_runs(real, monkeypatch, capsys):
     code = (ROOT / "docs" / "api.md").read_text().partition("```python\n")[2].partition("```")[0]
     with real.serving("up"):

@@ -16,7 +16,6 @@ from askwell.monitoring.tables import Job, JobKind, JobState, Lane
 from askwell.projects.tables import Project
 
 PATIENCE_SECONDS = 300
-_REFUSALS = ("pruned", "not_embedded")  # of the worker, which are not failures
 Result = TypeVar("Result")
 
 
@@ -83,7 +82,7 @@ def _result_of(db: Session, job_id: int) -> dict[str, Any] | None:
         raise NotFound("project")  # it was deleted meanwhile
     if job.state == JobState.FAILED:
         raise (
-            Conflict(job.error_code, job.error) if job.error_code in _REFUSALS else Unavailable("job_failed", job.error)
+            Conflict(job.error_code, job.error) if job.error_code == "pruned" else Unavailable("job_failed", job.error)
         )
     return job.result if job.state == JobState.DONE else None
 

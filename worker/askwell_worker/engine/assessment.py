@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from askwell_worker.engine import estimates
-from askwell_worker.engine.arrays import Labels, Rows, Values, Vectors
+from askwell_worker.engine.arrays import Labels, Mask, Rows, Values, Vectors
 from askwell_worker.engine.classifiers.calibration import Fit, out_of_fold, scores_for, sharpness_of
 from askwell_worker.engine.classifiers.decision import Decision
 from askwell_worker.engine.classifiers.prior import Prior
@@ -26,7 +26,7 @@ class History:
     vectors: Vectors
     labels: Labels
     spent: Rows  # when each was labelled
-    weights: Values  # one over its sampling probability if it is in the uniform sample, else 0
+    sampled: Mask  # whether each is in the uniform sample
     seeds: int
     classes: Labels  # all of the project's, in rising order
     prior: Prior
@@ -65,19 +65,19 @@ class Assessor:
         decision = Decision.of(self._sharpness, self._focus, self._scores(count, self._history.reference))
         return lambda scores: decision.choose(decision.chances(scores))
 
-    def trial(self, count: int) -> tuple[Labels, Labels, Values] | None:
-        """The truth, what the model of the first labels makes of it, and weights. None with too little to judge on."""
-        history, sampled = self._history, self._history.weights > 0
+    def trial(self, count: int) -> tuple[Labels, Labels] | None:
+        """The truth, and what the model of the first labels makes of it. None with too little to judge on."""
+        history, sampled = self._history, self._history.sampled
         if history.test:
             vectors, labels = history.test
             predicted = self._chooser(count)(self._scores(count, vectors))
-            return history.classes.searchsorted(labels), predicted, np.ones(len(labels), np.float32)
+            return history.classes.searchsorted(labels), predicted
         if sampled.sum() < estimates.MIN_SAMPLE:
             return None
         seen = out_of_fold(self._fit, history.vectors[:count], history.classes, sampled[:count])[sampled[:count]]
         later = history.vectors[count:][sampled[count:]]
         scores = np.concatenate([seen, self._scores(count, later)]) if len(later) else seen
-        return self._truth[sampled], self._chooser(count)(scores), history.weights[sampled]
+        return self._truth[sampled], self._chooser(count)(scores)
 
     def curve(self) -> list[dict[str, Any]]:
         steps = self._history.seeds + np.append(0, np.round(10 * 1.5 ** np.arange(40), -1)).astype(int)
@@ -131,8 +131,8 @@ class Assessor:
         history = self._history
         return {
             "measured_on": "test" if history.test else "sample",
-            "items": len(history.test[1]) if history.test else int((history.weights > 0).sum()),
-            "sampled": int((history.weights > 0).sum()),
+            "items": len(history.test[1]) if history.test else int(history.sampled.sum()),
+            "sampled": int(history.sampled.sum()),
             "curve": self.curve(),
             "classes": self.by_class(),
             "advice": self.advice(),

@@ -4,9 +4,8 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from askwell_worker.engine.arrays import Labels, Values
+from askwell_worker.engine.arrays import Labels, Mask
 
 Z = NormalDist().inv_cdf(0.95)
 MIN_SAMPLE = 10
@@ -19,33 +18,31 @@ def wilson(share: float, size: float) -> tuple[float, float]:
     return max(0, (middle - half) / (1 + Z**2 / size)), min(1, (middle + half) / (1 + Z**2 / size))
 
 
-def _share(right: NDArray[np.bool_], weights: Values) -> dict[str, float]:
-    """Unequal weights make a sample worth fewer items (Kish 1965)."""
-    share = float(np.average(right, weights=weights))
-    low, high = wilson(share, float(weights.sum() ** 2 / (weights @ weights)))
+def _share(right: Mask) -> dict[str, float]:
+    low, high = wilson(share := float(right.mean()), len(right))
     return {"value": share, "low": low, "high": high}
 
 
-def _macro_f1(truth: Labels, predicted: Labels, weights: NDArray[Any]) -> float:
-    size = max(truth.max(), predicted.max()) + 1
-    either = np.bincount(truth, weights, size) + np.bincount(predicted, weights, size)
-    return float(np.mean(2 * np.bincount(truth, weights * (truth == predicted), size)[either > 0] / either[either > 0]))
+def _macro_f1(truth: Labels, predicted: Labels) -> float:
+    either = np.bincount(np.append(truth, predicted))
+    right = np.bincount(truth[truth == predicted], minlength=len(either))
+    return float(np.mean(2 * right[either > 0] / either[either > 0]))
 
 
-def estimate(truth: Labels, predicted: Labels, weights: Values, *, wanted: Labels) -> dict[str, Any]:
+def estimate(truth: Labels, predicted: Labels, *, wanted: Labels) -> dict[str, Any]:
     """Classes are numbered from 0. There is no macro-F1 until each of the `wanted` ones is in the sample."""
     macro_f1 = None
     if np.isin(wanted, truth).all():
-        rng, size = np.random.default_rng(0), len(truth)
-        draws = (np.bincount(rng.integers(size, size=size), minlength=size) for _ in range(RESAMPLES))
-        low, high = np.quantile([_macro_f1(truth, predicted, weights * times) for times in draws], [0.05, 0.95])
-        macro_f1 = {"value": _macro_f1(truth, predicted, weights), "low": float(low), "high": float(high)}
-    return {"accuracy": _share(truth == predicted, weights), "macro_f1": macro_f1}
+        rng = np.random.default_rng(0)
+        draws = (rng.integers(len(truth), size=len(truth)) for _ in range(RESAMPLES))
+        low, high = np.quantile([_macro_f1(truth[at], predicted[at]) for at in draws], [0.05, 0.95])
+        macro_f1 = {"value": _macro_f1(truth, predicted), "low": float(low), "high": float(high)}
+    return {"accuracy": _share(truth == predicted), "macro_f1": macro_f1}
 
 
-def by_class(truth: Labels, predicted: Labels, weights: Values, position: int) -> dict[str, Any]:
+def by_class(truth: Labels, predicted: Labels, position: int) -> dict[str, Any]:
     own, given, right = truth == position, predicted == position, truth == predicted
-    recall, precision = (_share(right[of], weights[of]) if of.sum() >= MIN_FOR_A_CLASS else None for of in (own, given))
-    f1 = 2 * weights[own & right].sum() / (weights[own].sum() + weights[given].sum()) if recall else None
+    recall, precision = (_share(right[of]) if of.sum() >= MIN_FOR_A_CLASS else None for of in (own, given))
+    f1 = 2 * (own & right).sum() / (own.sum() + given.sum()) if recall else None
     counts = {"items": int(own.sum()), "found": int((own & right).sum()), "predicted": int(given.sum())}
     return counts | {"recall": recall, "precision": precision, "f1": None if f1 is None else float(f1)}

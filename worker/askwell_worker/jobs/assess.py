@@ -18,7 +18,7 @@ from askwell.models.tables import NEAREST
 from askwell.monitoring.tables import Job
 from askwell.progress.tables import Assessment, Finding
 from askwell.projects.keys import SHORTLIST
-from askwell_worker.engine.arrays import Rows, Values
+from askwell_worker.engine.arrays import Rows
 from askwell_worker.engine.assessment import Assessor, History
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.nearest import Nearest
@@ -74,13 +74,6 @@ def _spent_at(snapshot: Snapshot, ids: Rows) -> Rows:
     return np.where(np.isin(ids, snapshot.catalogue.seed), -1, [paid.get(item_id, -1) for item_id in ids.tolist()])
 
 
-def _probabilities(snapshot: Snapshot, ids: Rows) -> Values:
-    """The share of the pool that the sample holds, for the items that are in it, and else 0."""
-    share = len(snapshot.sample) / max(1, len(snapshot.catalogue.pool))
-    sampled = np.isin(ids, snapshot.sample) & ~np.isin(ids, snapshot.catalogue.generated)
-    return np.where(sampled, share, 0).astype(np.float32)
-
-
 def _begin(snapshot: Snapshot, earlier: dict[bytes, Linear]) -> _Work | None:
     embedded, (rows, labels) = snapshot.embedded, snapshot.embedded_part(snapshot.training)
     if snapshot.prior is None or len(np.unique(labels)) < 2:
@@ -88,15 +81,12 @@ def _begin(snapshot: Snapshot, earlier: dict[bytes, Linear]) -> _Work | None:
     spent = _spent_at(snapshot, embedded.ids[rows])
     order = spent.argsort(kind="stable")
     rows, seeds = rows[order], int((spent < 0).sum())
-    probabilities, (test_rows, test_labels) = (
-        _probabilities(snapshot, embedded.ids[rows]),
-        snapshot.embedded_part(snapshot.testing),
-    )
+    test_rows, test_labels = snapshot.embedded_part(snapshot.testing)
     history = History(
         vectors=embedded.vectors[rows],
         labels=labels[order],
         spent=np.where(spent[order] < 0, seeds * snapshot.project.charge_seed, spent[order]),
-        weights=np.divide(1, probabilities, out=np.zeros_like(probabilities), where=probabilities > 0),
+        sampled=np.isin(embedded.ids[rows], np.setdiff1d(snapshot.sample, snapshot.catalogue.generated)),
         seeds=seeds,
         classes=np.sort([label.id for label in snapshot.project.labels]),
         prior=snapshot.prior,
@@ -121,9 +111,9 @@ def _findings(work: _Work, assessor: Assessor) -> list[tuple[Any, ...]]:
             float(own[at]),
             json.dumps(history.classes[(-chances[at]).argsort()[:SHORTLIST]].tolist()),
             int(ranks[at]) if ranks[at] <= SUSPECTS else None,
-            1 / float(history.weights[at]) if history.weights[at] else None,
+            len(work.snapshot.sample) / len(work.snapshot.catalogue.pool) if history.sampled[at] else None,
         )
-        for at in np.flatnonzero((ranks <= SUSPECTS) | (history.weights > 0) | np.isin(work.ids, gold))
+        for at in np.flatnonzero((ranks <= SUSPECTS) | history.sampled | np.isin(work.ids, gold))
     ]
 
 

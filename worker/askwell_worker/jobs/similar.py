@@ -3,26 +3,40 @@
 from typing import Any
 
 import numpy as np
+from sqlalchemy import select
 
-from askwell.errors import Conflict
+from askwell.labelling.tables import Answer, Task
 from askwell.monitoring.tables import Job
-from askwell_worker.engine.arrays import nearest
-from askwell_worker.jobs.snapshot import take_snapshot
+from askwell_worker.engine.arrays import Rows, nearest
+from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.workshop import Workshop
 
 FOUND = 500
 
 
-def similar(workshop: Workshop, job: Job) -> dict[str, Any]:
-    snapshot = take_snapshot(workshop, job.project_id)
-    embedded, (ids, labels) = snapshot.embedded, snapshot.training.T
-    own = embedded.known_rows(
-        [job.params["item_id"]] if job.params["item_id"] else ids[labels == job.params["label_id"]]
+def _given(snapshot: Snapshot, label_id: int) -> Rows:
+    """The items that have the label, or while none has, those that someone gave it."""
+    ids, labels = snapshot.training.T
+    answered = (
+        select(Task.item_id).join(Answer).where(Answer.project_id == snapshot.project.id, Answer.label_id == label_id)
     )
-    if not len(own):
-        raise Conflict("not_embedded", "There is nothing to compare with yet. Its items may still have to be embedded.")
-    asked = embedded.known_rows(np.union1d(ids, [q.item_id for q in snapshot.queries if not q.unasked]))
+    with snapshot.workshop.database.session() as db:
+        return ids[labels == label_id] if label_id in labels else np.fromiter(db.scalars(answered), np.int64)
+
+
+def similar(workshop: Workshop, job: Job) -> dict[str, Any]:
+    snapshot, item_id = take_snapshot(workshop, job.project_id), job.params["item_id"]
+    embedded, project = snapshot.embedded, snapshot.project
+    own = embedded.known_rows([item_id] if item_id else _given(snapshot, job.params["label_id"]))
+    if snapshot.unstarted or not (len(own) or item_id):
+        return {"item_ids": []}
+    vectors = (
+        embedded.vectors[own]
+        if len(own)
+        else workshop.encoder(project, snapshot.space).encode(workshop.contents(project, [item_id]))
+    )
+    asked = embedded.known_rows(
+        np.union1d(snapshot.training[:, 0], [q.item_id for q in snapshot.queries if not q.unasked])
+    )
     among = np.setdiff1d(asked if job.params["asked"] else np.append(asked, snapshot.corpus), own)
-    return {
-        "item_ids": embedded.ids[nearest(embedded.vectors, among, embedded.vectors[own].mean(axis=0), FOUND)].tolist()
-    }
+    return {"item_ids": embedded.ids[nearest(embedded.vectors, among, vectors.mean(axis=0), FOUND)].tolist()}
