@@ -30,7 +30,7 @@ PRETRAINED = Pretrained("cpu")  # loaded once for all tests
 
 
 def pytest_addoption(parser):
-    parser.addoption("--database", choices=["sqlite", "postgres"], help="run every test on this one, and on no other")
+    parser.addoption("--database", choices=["sqlite", "postgres"], default="sqlite")
     parser.addoption("--no-skips", action="store_true", help="fail where Chromium, PostgreSQL or git is missing")
 
 
@@ -157,13 +157,10 @@ def postgres(tmp_path_factory, postgres_cluster):
 
 
 def pytest_generate_tests(metafunc):
-    """A test runs on both kinds of database, unless it names one or is marked as slow."""
+    """A test runs on the kind of database that was asked for, unless it names its own."""
     named = any(mark.args[0] == "databases" for mark in metafunc.definition.iter_markers("parametrize"))
     if "databases" in metafunc.fixturenames and not named:
-        only = metafunc.config.getoption("--database") or (
-            metafunc.definition.get_closest_marker("one_database") and "sqlite"
-        )
-        metafunc.parametrize("databases", [only] if only else ["sqlite", "postgres"], indirect=True)
+        metafunc.parametrize("databases", [metafunc.config.getoption("--database")], indirect=True)
 
 
 @pytest.fixture
@@ -190,5 +187,5 @@ def real(databases):
         yield made
 
 
-one_database = pytest.mark.one_database
+both_databases = pytest.mark.parametrize("databases", ["sqlite", "postgres"], indirect=True)
 sqlite_only = pytest.mark.parametrize("databases", ["sqlite"], indirect=True)

@@ -8,7 +8,7 @@ from fastapi.routing import APIRoute, iter_route_contexts
 from askwell.server import create_app
 from askwell.settings import Settings
 from askwell.web.access import require_rules
-from tests.conftest import Inline, one_database
+from tests.conftest import Inline
 from tests.data import with_items
 from tests.harness import as_csv, ok
 
@@ -123,7 +123,6 @@ def test_a_removed_member_loses_their_task_and_their_access(admin):
     assert ok(member.person.call("GET", "/projects"))["results"] == []
 
 
-@one_database
 def test_api_errors_have_a_code_and_a_detail(site, admin):
     replies = {
         401: site.client().get("/api/v1/me"),
@@ -137,7 +136,6 @@ def test_api_errors_have_a_code_and_a_detail(site, admin):
         assert (reply.status_code, set(reply.json())) == (status, {"code", "detail"})
 
 
-@one_database
 def test_the_openapi_document_holds_the_api_and_no_pages(site):
     paths = site.client().get("/openapi.json").json()["paths"]
     assert {"/api/v1/tasks/{task_id}/answer", "/healthz"} <= set(paths)

@@ -12,7 +12,7 @@ import pytest
 from askwell.exports import service
 from askwell.exports.choice import Choice
 from askwell.projects.tables import Project
-from tests.conftest import lacks, one_database
+from tests.conftest import lacks
 from tests.data import CLASSES, DEMO, TRUTH, label_truthfully, with_items
 from tests.harness import as_csv, ok
 
@@ -74,14 +74,12 @@ def test_the_command_writes_the_same_bytes_in_any_locale(site, awkward):
     assert json.loads(site.output("export", awkward.id, "--output", "-").partition("\n")[0])["label"] == "好"
 
 
-@one_database
 def test_an_unknown_format_or_choice_of_rows_is_refused(admin):
     project = with_items(admin, 1)
     assert "csv-raw" in project.call("GET", "/export?format=xml").json()["detail"]
     assert project.call("GET", "/export?rows=some").status_code == 422
 
 
-@one_database
 def test_other_programs_read_the_workbook_and_the_parquet_file(awkward):
     header, *rows = openpyxl.load_workbook(io.BytesIO(awkward.download("xlsx"))).active.iter_rows()
     assert [cell.value for cell in header[:3]] == ["item_id", "text", "label"]
@@ -91,7 +89,6 @@ def test_other_programs_read_the_workbook_and_the_parquet_file(awkward):
     assert (table["text"].to_pylist(), table["source_row"].to_pylist()[:2]) == (AWKWARD, [2, 3])
 
 
-@one_database
 def test_a_text_that_excel_cannot_hold_is_refused_and_not_cut(admin):
     project = admin.create()
     project.load(as_csv([("word " * 7000, "yes")]), use="seed")
@@ -99,7 +96,6 @@ def test_a_text_that_excel_cannot_hold_is_refused_and_not_cut(admin):
     assert (reply.status_code, reply.json()["code"]) == (422, "does_not_fit")
 
 
-@one_database
 def test_hugging_face_opens_the_dataset_folder(request, site, admin):
     if not (apart := Path(sys.prefix) / "apart").exists():
         lacks(request, "datasets")
@@ -145,7 +141,6 @@ def test_merged_rows_can_be_joined_back(admin):
     assert next(csv.DictReader(io.StringIO(project.download("csv-raw").decode())))["duplicate_count"] == "2"
 
 
-@one_database
 def test_a_key_that_first_comes_far_down_a_file_is_a_column_too(admin):
     project = admin.create()
     rows = [{"text": f"Item {n}", "label": None} for n in range(2100)] + [{"text": "Last", "label": "yes", "note": "x"}]

@@ -9,7 +9,7 @@ import time_machine
 
 from askwell.labelling import express_routes
 from askwell.tables import Base
-from tests.conftest import Inline
+from tests.conftest import Inline, both_databases
 from tests.data import CLASSES, DEMO
 from tests.harness import as_csv, ok
 
@@ -50,6 +50,7 @@ def campaign(site):
     return replies, rows[:-1], [entry[1:] for entry in rows[-1]]  # PostgreSQL skips the id of an entry that is undone
 
 
+@both_databases
 def test_both_ways_give_the_same(databases, monkeypatch):
     results, served, serve = [], [], express_routes._serve
     monkeypatch.setattr(express_routes, "_serve", lambda *given: served.append(serve(*given)) or served[-1])

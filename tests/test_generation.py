@@ -3,7 +3,7 @@
 import re
 
 from askwell_worker.engine.decoders.language_model import LanguageModel
-from tests.conftest import PRETRAINED, one_database
+from tests.conftest import PRETRAINED
 from tests.data import CLASSES, DEMO, TRUTH
 from tests.harness import as_csv, ok
 
@@ -29,7 +29,6 @@ def test_the_model_writes_whole_new_lines_and_the_same_ones_for_a_seed():
     assert model.write(examples, seed=1) == lines
 
 
-@one_database
 def test_a_generating_project_asks_only_about_new_sentences(site, admin):
     project = admin.create(CLASSES, budget=6, strategy="lm-boundary", generator=GENERATOR)
     project.load(as_csv(SHORT[:12]), use="seed")
@@ -43,7 +42,6 @@ def test_a_generating_project_asks_only_about_new_sentences(site, admin):
     assert project.get("/budget")["spent"] == 6  # those that were written but not asked about are free
 
 
-@one_database
 def test_a_mix_asks_about_both_and_keeps_its_stock_through_a_new_encoder(site, admin):
     project = admin.create(CLASSES, budget=12, strategy="mixed", generator=GENERATOR)
     project.load(as_csv(SHORT[:60]))
@@ -55,7 +53,6 @@ def test_a_mix_asks_about_both_and_keeps_its_stock_through_a_new_encoder(site, a
     assert project.get("/status")["model"]["trained_on"] == 12
 
 
-@one_database
 def test_a_generated_only_project_repeats_no_numbers_or_names(site, admin):
     names = ["Okonkwo", "Lindqvist", "Tanaka", "Whitlock", "Marchetti", "Dubois"]
     texts = [
@@ -87,7 +84,6 @@ def test_a_generator_with_nothing_new_is_exhausted_and_costs_nothing(site, admin
     assert project.next()["state"] == "waiting"
 
 
-@one_database
 def test_a_generator_that_cannot_be_loaded_is_named(site, admin):
     project = admin.create(strategy="lm-random", generator=str(site.folder / "no-such-model"))
     project.load(as_csv(SHORT[:20]))

@@ -7,7 +7,7 @@ import time_machine
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.conftest import Inline, one_database
+from tests.conftest import Inline
 from tests.data import CLASSES, DEMO, label_truthfully, with_items
 from tests.harness import as_csv, ok
 
@@ -47,7 +47,6 @@ def test_a_person_or_a_stranger_past_the_rate_limit_waits_and_nobody_else_does(s
         assert project.get("/budget")["reserved"] == 1
 
 
-@one_database
 def test_a_large_file_is_not_read_unless_it_is_an_admin_s(site, admin):
     project, read = admin.create(), []
 

@@ -14,7 +14,6 @@ from PIL import ExifTags, Image
 from askwell.formats import archives, zips
 from askwell.formats.pictures import read_picture
 from askwell.kinds import PHOTO_ENCODER
-from tests.conftest import one_database
 from tests.harness import Installation, as_csv, ok
 from tests.pictures import SHAPES, as_zip, drawn, encoded, in_folders, shape_in
 
@@ -56,7 +55,6 @@ def test_a_zip_is_labelled_learnt_from_and_comes_back_in_the_export(site, admin)
         assert "Item 2: It is not a PNG" in project.predict([images[0], "AAAA"], "image").json()["detail"]
 
 
-@one_database
 def test_an_image_is_served_only_to_whom_it_was_put_and_to_the_project_s_researchers(site, admin):
     project, other = admin.create(SHAPES, kind="image"), admin.create(SHAPES, kind="image")
     project.load(as_zip(in_folders(range(3))), "pool.zip")
@@ -84,7 +82,6 @@ def test_the_midpoint_of_two_neighbours_is_shown_as_their_average(site, admin):
     assert np.abs(midpoint - np.mean([drawn(0), drawn(1)], axis=0)).max() <= 1
 
 
-@one_database
 def test_a_pretrained_encoder_takes_images(admin):
     project = admin.create(SHAPES, kind="image", encoder=PHOTO_ENCODER)
     project.load(as_zip(in_folders(range(3), 80)), "seed.zip", use="seed")
@@ -123,7 +120,6 @@ def test_bad_files_are_reported_by_name_and_the_rest_is_imported(site, admin, mo
         assert cause in project.send(*file).json()["detail"]
 
 
-@one_database
 def test_a_failed_import_leaves_no_picture_and_a_label_cannot_lead_out_of_the_export(site, admin):
     project = admin.create(["../up", "b"], kind="image", budget=1, charge_seed=True)
     assert project.load(as_zip({f"b/{at}.png": encoded(drawn(at)) for at in (0, 1)}), "a.zip", use="seed")["error"]
@@ -186,14 +182,12 @@ def test_pixel_tables_and_zips_read_alike_however_they_are_laid_out(tmp_path):
     assert previewed(tmp_path, "wrapped.zip", as_zip({"photos/a.png": encoded(drawn(0))}))[0][1] is None
 
 
-@one_database
 def test_a_label_that_is_a_digit_is_on_its_own_key(admin):
     path, pages = admin.create("012", kind="image").path, admin.sign_in()
     keys = re.findall(r'data-label="(.)".*?aria-keyshortcuts="(.)"', pages.post(f"{path}/label/next").text, re.DOTALL)
     assert keys == [("0", "0"), ("1", "1"), ("2", "2")]
 
 
-@one_database
 def test_a_pixel_table_reports_its_bad_rows_and_exports_pictures(admin):
     project, header = admin.create(kind="image"), [*(f"p{at}" for at in range(16)), "label"]
     assert "not a square" in project.send(as_csv([[1] * 15 + ["yes"]], header[1:])).json()["detail"]

@@ -5,7 +5,7 @@ import pytest
 
 from askwell.formats import sheet, source
 from askwell.items import importing, staging
-from tests.conftest import Inline, one_database
+from tests.conftest import Inline
 from tests.data import numbered, with_items
 from tests.harness import as_csv, ok
 
@@ -189,7 +189,6 @@ def test_labels_that_the_project_lacks_are_offered_and_can_be_added(admin):
     assert admin.call("POST", f"/imports/{run['id']}/labels").status_code == 409
 
 
-@one_database
 @pytest.mark.parametrize("before", [1, 2100])
 def test_a_multi_label_file_can_be_a_pool_but_not_a_seed(admin, before):
     lines = [f"__label__yes Item {n}" for n in range(before)] + ["__label__yes __label__no Both"]
@@ -202,7 +201,6 @@ def test_a_multi_label_file_can_be_a_pool_but_not_a_seed(admin, before):
     assert project.load("\n".join(lines[-2:]), "train.txt")["added"] == 2
 
 
-@one_database
 @pytest.mark.parametrize(
     ("name", "content", "code"),
     [

@@ -8,7 +8,6 @@ import time_machine
 
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.jobs import refill
-from tests.conftest import one_database
 from tests.data import CLASSES, DEMO, TRUTH, label_truthfully
 from tests.harness import as_csv, ok
 
@@ -25,7 +24,6 @@ def model_of(project):
     return project.get("/status")["model"]
 
 
-@one_database
 @pytest.mark.parametrize("strategy", ["auto", "random", "margin", "neighbour"])
 def test_a_strategy_spends_the_budget_on_its_own_choices(admin, strategy):
     project = demo_project(admin, strategy=strategy, budget=14, fallback=False, evaluation_share=0)
@@ -37,7 +35,6 @@ def test_a_strategy_spends_the_budget_on_its_own_choices(admin, strategy):
     assert model_of(project)["trained_on"] == 14
 
 
-@one_database
 def test_a_sentence_encoder_learns_the_demo_from_few_answers(admin):
     project = demo_project(admin, encoder=ENCODER)
     project.load(as_csv(DEMO[-100:]), use="test")
@@ -108,7 +105,6 @@ def test_when_training_raises_the_old_model_stays_and_the_error_shows(site, admi
     assert (model_of(project)["trained_on"], project.get("/status")["errors"]) == (14, [])
 
 
-@one_database
 def test_a_model_that_cannot_be_loaded_gets_a_message_and_an_offer_of_tfidf(site, admin):
     project = demo_project(admin, encoder=str(site.folder / "no-such-model"))
     (error,) = project.get("/status")["errors"]
@@ -122,7 +118,6 @@ def test_a_model_that_cannot_be_loaded_gets_a_message_and_an_offer_of_tfidf(site
     assert (model_of(project)["trained_on"], project.get("/status")["errors"]) == (12, [])
 
 
-@one_database
 @pytest.mark.parametrize("files", ["vectors*", "clusters*", "encoder*", "models/*", "all"])
 def test_damaged_or_lost_artifacts_are_made_again(site, admin, files):
     project = demo_project(admin, fallback=False)
@@ -152,7 +147,6 @@ def test_tfidf_is_learnt_again_when_a_pool_follows_a_small_seed(site, admin):
     assert project.task()["item"]["text"] in list(TRUTH)[8:300]
 
 
-@one_database
 @pytest.mark.parametrize("texts", [["!!!"], ["same", "Same", "same!"], ["好", "不好", "🙂"]])
 def test_tiny_and_odd_pools_work(site, admin, texts):
     project = admin.create(fallback=False)

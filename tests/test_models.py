@@ -11,7 +11,7 @@ import pytest
 from askwell.errors import AskwellError
 from askwell_worker.engine import pretrained
 from askwell_worker.engine.spaces.sentence import SentenceEncoder
-from tests.conftest import PRETRAINED, one_database, sqlite_only
+from tests.conftest import PRETRAINED, sqlite_only
 from tests.data import CLASSES, DEMO, PLANT_COLUMNS, PLANTS, SPECIES, TRUTH, label_truthfully
 from tests.harness import as_csv, ok
 from tests.test_learning import ENCODER
@@ -54,7 +54,6 @@ def run_card(folder):
     return printed[0]
 
 
-@one_database
 @pytest.mark.parametrize(
     ("encoder", "classifier"), [("tfidf", "linear"), ("tfidf", "nearest"), ("intfloat/e5-small-v2", "linear")]
 )
@@ -106,7 +105,6 @@ def test_when_the_budget_ends_the_better_model_on_the_uniform_sample_is_offered(
     )
 
 
-@one_database
 def test_the_rest_is_about_as_often_right_as_it_says(site, admin):
     project = seeded(admin, DEMO[:200])
     project.load(as_csv(DEMO[200:]))
@@ -122,7 +120,6 @@ def test_the_rest_is_about_as_often_right_as_it_says(site, admin):
     assert thresholds[80]["rows"] < thresholds[0]["rows"] == 520
 
 
-@one_database
 def test_a_focus_label_is_found_by_its_name_and_favoured(site, admin):
     common, rare = ([row for row in DEMO if (row[1] == "repair") == wanted] for wanted in (False, True))
     project = seeded(admin, common[:12], encoder=ENCODER, focus_label="Repair", evaluation_share=0)
@@ -134,7 +131,6 @@ def test_a_focus_label_is_found_by_its_name_and_favoured(site, admin):
     assert [row["label"] for row in found].count("repair") > likeliest.count("repair")
 
 
-@one_database
 def test_a_second_project_borrows_the_first_one_s_vectors(site, admin, monkeypatch):
     seeded(admin, encoder=ENCODER)
     encoded, encode = [], SentenceEncoder.encode
@@ -154,7 +150,6 @@ def test_eight_bit_weights_give_nearly_the_same_vectors(tmp_path):
     assert np.einsum("nd,nd->n", exact, quick).min() > 0.95
 
 
-@one_database
 def test_the_form_names_the_language_and_preselects_an_encoder_for_it(site, admin):
     site.settings.encoder, pages = "intfloat/e5-small-v2", admin.sign_in()
     german = "text\nDie Lieferung kam leider viel zu spät.\nIch möchte mein Geld zurück.\nDas Rad gefällt mir.\n"

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.conftest import one_database
+from tests.conftest import both_databases
 from tests.data import CLASSES, DEMO, TRUTH, numbered
 from tests.harness import DEMO_FILE, Installation, Project, as_csv, ok, wait_for
 
@@ -21,6 +21,7 @@ def has_ended(process):
     return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
 
 
+@both_databases
 def test_sixteen_annotators_race_for_a_budget_of_300(real):
     with real.serving("up"):
         project = real.person("admin", admin=True).create(CLASSES, budget=300)
@@ -54,7 +55,6 @@ def test_sixteen_annotators_race_for_a_budget_of_300(real):
     assert "Traceback" not in real.log.read_text()
 
 
-@one_database
 def test_a_worker_killed_in_an_import_is_restarted_and_the_import_is_whole(real):
     with real.serving("up") as up:
         admin = real.person("admin", admin=True)
@@ -82,7 +82,6 @@ def test_a_dead_worker_s_job_moves_to_another_worker(real):
             assert project.finished(import_id)["added"] == 20_000
 
 
-@one_database
 def test_with_no_worker_labelling_goes_on_and_the_worker_catches_up(real):
     with real.serving("serve"):
         admin = real.person("admin", admin=True)

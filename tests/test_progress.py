@@ -7,7 +7,6 @@ import pytest
 
 from askwell_worker.engine import estimates
 from askwell_worker.engine.assessment import uniform_sample
-from tests.conftest import one_database
 from tests.data import CLASSES, DEMO, TRUTH, label_truthfully
 from tests.harness import as_csv, ok
 from tests.test_learning import demo_project
@@ -42,7 +41,6 @@ def test_the_curve_is_measured_on_the_uniform_sample_alone(site, admin):
     assert progress["advice"]["state"] == "too_early"
 
 
-@one_database
 def test_labels_that_mean_nothing_score_as_chance_though_the_model_has_learnt_them(site, admin):
     project, rng = admin.create(budget=80), random.Random(0)
     ok(project.send(as_csv(DEMO[:200])))
@@ -56,7 +54,6 @@ def test_labels_that_mean_nothing_score_as_chance_though_the_model_has_learnt_th
     assert accuracy["high"] > 0.45
 
 
-@one_database
 def test_a_test_file_takes_the_place_of_the_sample(site, admin):
     project = demo_project(admin)
     project.load(as_csv(DEMO[-100:]), use="test")
@@ -70,7 +67,6 @@ def test_a_test_file_takes_the_place_of_the_sample(site, admin):
     )
 
 
-@one_database
 @pytest.mark.parametrize(("learnable", "state"), [(True, "levelled_off"), (False, "improving")])
 def test_advice_follows_whether_predictions_still_change(site, admin, learnable, state):
     project, rng = admin.create(budget=150), random.Random(0)

@@ -16,13 +16,14 @@ from askwell.projects.schemas import ProjectIn
 from askwell.settings import Settings
 from askwell.strategies import STRATEGIES
 from askwell.tables import Base
-from tests.conftest import lacks, one_database
+from tests.conftest import both_databases, lacks
 from tests.data import TRUTH
 from tests.harness import DEMO_FILE, Installation, Project, ok, wait_for
 
 ROOT = Path(__file__).parents[1]
 
 
+@both_databases
 def test_the_migrations_give_the_tables_that_the_code_has(site):
     with site.database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
@@ -48,7 +49,6 @@ def test_the_docs_name_everything(page, names):
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
-@one_database
 def test_the_docs_name_every_route(site):
     text = (ROOT / "docs" / "api.md").read_text()
     paths = [path.removeprefix("/api/v1") for path in site.client().get("/openapi.json").json()["paths"]]
@@ -89,7 +89,6 @@ def test_an_install_runs_the_main_job_outside_the_checkout(tmp_path):
         assert [pages.get(path).status_code for path in ("/projects/1/label", "/static/label.js")] == [200, 200]
 
 
-@one_database
 def test_the_example_in_the_api_docs_runs(real, monkeypatch, capsys):
     code = (ROOT / "docs" / "api.md").read_text().partition("```python\n")[2].partition("```")[0]
     with real.serving("up"):

@@ -3,14 +3,12 @@ import re
 
 import pytest
 
-from tests.conftest import one_database
 from tests.data import with_items
 from tests.harness import Project, as_csv, ok
 
 LABELS = [{"name": "a"}, {"name": "b"}]
 
 
-@one_database
 @pytest.mark.parametrize(
     ("change", "named"),
     [
@@ -59,7 +57,6 @@ def submit_form(admin, content, **fields):
     return pages.post("/projects", data={"name": "P", "budget": "9", "upload_id": upload_id} | fields)
 
 
-@one_database
 @pytest.mark.parametrize(
     ("typed", "labels"),
     [
@@ -76,14 +73,12 @@ def test_labels_are_typed_pasted_or_taken_from_the_file(admin, typed, labels):
     assert [(label["name"], label["description"]) for label in Project(admin, 1).get()["labels"]] == labels
 
 
-@one_database
 def test_a_refused_form_makes_no_project(admin):
     reply = submit_form(admin, "text\nOne\nTwo\n", labels="a, b", use="seed")
     assert "needs a label column" in reply.text
     assert ok(admin.call("GET", "/projects"))["results"] == []
 
 
-@one_database
 def test_saving_the_settings_page(admin):
     project = admin.create(charge_seed=True, guidelines="Old")
     fields = {"name": "New", "budget": "0", "ask_about": "auto", "strategy": "margin", "fallback": "False"}
@@ -99,7 +94,6 @@ def test_saving_the_settings_page(admin):
     assert project.get().items() >= wanted.items()
 
 
-@one_database
 def test_a_settings_page_that_was_left_open_undoes_nothing(admin):
     project, pages = admin.create(budget=8), admin.sign_in()
     shown = html.unescape(re.search(r'name="shown" value="([^"]+)"', pages.get(f"{project.path}/settings").text)[1])

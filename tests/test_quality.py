@@ -7,7 +7,6 @@ import pytest
 import time_machine
 
 from askwell.quality.statistics import cohen_kappa, krippendorff_alpha
-from tests.conftest import one_database
 from tests.data import numbered, with_items
 from tests.harness import as_csv, ok
 
@@ -158,7 +157,6 @@ def test_a_gold_check_lapses_and_leaves_with_its_file(admin):
         assert project.task()["item"]["text"].startswith("Item")
 
 
-@one_database
 def test_a_generated_only_project_shows_no_real_text_to_measure_or_check(admin):
     project, _ = gold_project(admin, gold_share=1, generator="none")
     task = project.task()

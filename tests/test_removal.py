@@ -1,7 +1,6 @@
 """Taking a file out again."""
 
 from askwell.items import importing
-from tests.conftest import one_database
 from tests.data import numbered
 from tests.harness import as_csv, ok
 from tests.test_imports import asked_texts, labels_by_text
@@ -61,7 +60,6 @@ def test_removing_a_test_file_gives_back_what_it_took(admin):
     assert asked_texts(project) == sorted({"A", "B", "C"} - {answered["item"]["text"]})
 
 
-@one_database
 def test_a_running_import_can_be_stopped(site, admin, monkeypatch):
     project = admin.create()
     run, publish = ok(project.send(numbered(5))), importing._publish

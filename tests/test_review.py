@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.conftest import one_database
 from tests.data import CLASSES, DEMO, PLANT_COLUMNS, PLANTS, SPECIES, TRUTH, label_truthfully, with_items
 from tests.harness import as_csv, ok
 from tests.test_learning import demo_project
@@ -83,7 +82,6 @@ def test_a_found_item_is_asked_next_and_can_be_asked_again(site, admin):
     assert texts(project, show="disputed") == [item["text"]]
 
 
-@one_database
 def test_more_like_this_is_nearest_first_and_pages(site, admin):
     project = admin.create()
     project.load(as_csv([*DEMO[:80], ("purple walrus parade", ""), ("a purple walrus parade today", "")]))
@@ -94,7 +92,6 @@ def test_more_like_this_is_nearest_first_and_pages(site, admin):
         assert len(texts(project, like=like, cursor=first["next"])) == 80
 
 
-@one_database
 def test_flipped_labels_come_first_among_the_likely_errors(site, admin):
     project, flipped = admin.create(CLASSES), {text for text, _ in DEMO[:400:20]}
     rows = [(text, CLASSES[CLASSES.index(label) - (text in flipped)]) for text, label in DEMO[:400]]

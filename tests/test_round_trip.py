@@ -9,7 +9,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from askwell.text import fold
-from tests.conftest import one_database
 from tests.data import PLANT_COLUMNS, PLANTS, SPECIES
 from tests.harness import as_csv, ok
 
@@ -35,7 +34,6 @@ def load(project, content, name):
     return [(row["text"], row["label"], row["origin"]) for row in project.export()]
 
 
-@one_database
 @settings(max_examples=12, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     texts=st.lists(TEXTS, min_size=1, max_size=3, unique=True) | st.lists(TEXTS, min_size=40, max_size=40, unique=True),
@@ -49,7 +47,6 @@ def test_texts_labels_and_origins_come_back_in_every_format(admin, texts, labels
         assert load(admin.create(labels), project.download(format), name) == rows, format
 
 
-@one_database
 @pytest.mark.parametrize("format", NAMES)
 def test_a_table_comes_back_with_the_same_features_and_no_others(admin, format):
     project = admin.create(SPECIES, kind="table")
@@ -61,7 +58,6 @@ def test_a_table_comes_back_with_the_same_features_and_no_others(admin, format):
     assert list(first[0][0]) == ["height", "leaves", "origin"]
 
 
-@one_database
 def test_generated_items_can_be_asked_about_after_an_import_and_stay_generated(admin):
     project = admin.create()
     rows = [json.dumps({"item_id": n, "text": f"Made up {n}", "label": "no", "origin": "generated"}) for n in range(3)]

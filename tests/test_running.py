@@ -4,7 +4,6 @@ import csv
 import io
 
 from askwell.tables import Base
-from tests.conftest import one_database
 from tests.data import CLASSES, DEMO, label_truthfully, with_items
 from tests.harness import as_csv, ok
 from tests.test_learning import demo_project
@@ -47,7 +46,6 @@ def test_a_merge_settles_a_dispute_between_the_two(admin):
     assert [event["label"] for event in project.get("/items/1")["history"]] == ["a", "b"]
 
 
-@one_database
 def test_labels_that_would_clash_are_refused(admin):
     project = admin.create()
     yes = label_path(project, "yes")
@@ -61,7 +59,6 @@ def test_labels_that_would_clash_are_refused(admin):
     assert [reply.json()["code"] for reply in refusals.values()] == [*refusals]
 
 
-@one_database
 def test_a_shortlist_is_recorded_and_is_off_for_the_uniform_sample(site, admin):
     project = admin.create([*CLASSES, "jobs", "press", "legal"], shortlist=True)
     project.load(as_csv(DEMO[:40]), use="seed")

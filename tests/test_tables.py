@@ -11,7 +11,6 @@ import pytest
 from askwell.errors import AskwellError
 from askwell.formats.profile import profile_of
 from askwell_worker.engine.spaces.columns import Columns
-from tests.conftest import one_database
 from tests.data import PLANT_COLUMNS, PLANTS, SPECIES, SPECIES_OF
 from tests.harness import Installation, as_csv, ok
 
@@ -49,7 +48,6 @@ def test_rows_are_labelled_learnt_from_and_exported_with_all_their_columns(site,
         assert "`fields`" in project.predict(["A text"]).json()["detail"]
 
 
-@one_database
 @pytest.mark.parametrize(
     ("strategy", "words", "point"),
     [
@@ -89,7 +87,6 @@ def test_alike_rows_stay_apart_but_a_file_sent_twice_is_skipped(admin):
     assert "lacks 'b'" in project.send("a,c\n1,2\n").json()["detail"]
 
 
-@one_database
 def test_a_column_that_turns_out_to_be_the_label_or_is_left_out_leaves_the_card_and_the_model(site, admin):
     project = admin.create(SPECIES, kind="table")
     project.load(as_csv(PLANTS[:60], PLANT_COLUMNS), label_column="(no column)")
@@ -105,7 +102,6 @@ def test_a_column_that_turns_out_to_be_the_label_or_is_left_out_leaves_the_card_
         assert cause in project.call("PATCH", "", {"left_out": left_out}).json()["detail"]
 
 
-@one_database
 def test_a_column_that_could_be_the_label_is_never_taken_for_a_feature_unasked(admin):
     project = admin.create(kind="table")
     assert "'smoker', 'ill'" in project.send("smoker,age,ill\nyes,30,no\nno,41,yes\n").json()["detail"]
@@ -114,7 +110,6 @@ def test_a_column_that_could_be_the_label_is_never_taken_for_a_feature_unasked(a
     assert "no column 'idd'" in admin.create(kind="table", left_out=["idd"]).send("id,a\n1,2\n").json()["detail"]
 
 
-@one_database
 @pytest.mark.parametrize("kind", ["table", "image"])
 def test_what_does_not_fit_the_kind_is_refused_when_chosen(admin, kind):
     project = admin.create(kind=kind)

@@ -7,7 +7,6 @@ import pytest
 from askwell_worker.engine.generators.training import GeneratorTraining
 from askwell_worker.jobs import train
 from askwell_worker.jobs.runner import run_job
-from tests.conftest import one_database
 from tests.data import MOODS, TINY, TOY
 from tests.harness import as_csv, ok, wait_for
 from tests.test_learning import ENCODER
@@ -43,7 +42,6 @@ def one_slice(site):
     run_job(site.workshop, site.sql("SELECT id FROM jobs WHERE kind = 'train' AND state = 'queued'")[0][0])
 
 
-@one_database
 @pytest.mark.parametrize(
     ("strategy", "seeds", "kinds", "selector"),
     [
@@ -101,7 +99,6 @@ def test_training_shows_itself_can_be_cancelled_and_is_done_again_on_request_and
     assert project.next()["state"] == "ready"  # from the generator before
 
 
-@one_database
 def test_a_restarted_worker_goes_on_from_the_checkpoint_and_a_lost_generator_is_trained_again(site, admin, monkeypatch):
     project = toy_project(admin, "vae-random", parameters={"epochs": 2})
     with monkeypatch.context() as patched:
@@ -117,7 +114,6 @@ def test_a_restarted_worker_goes_on_from_the_checkpoint_and_a_lost_generator_is_
     assert trainings(project) == [("vae", "lost"), ("vae", "done")]
 
 
-@one_database
 def test_a_cvae_waits_for_real_labels_and_is_trained_again_as_they_come(site, admin):
     project = toy_project(admin, "cvae-random", seeds=0, parameters={"epochs": 1})
     site.settle()
@@ -130,7 +126,6 @@ def test_a_cvae_waits_for_real_labels_and_is_trained_again_as_they_come(site, ad
     ]
 
 
-@one_database
 def test_the_generator_follows_its_parameters_also_back_to_earlier_ones(site, admin):
     project = toy_project(admin, "vae-random", parameters={"epochs": 1})
     for epochs in (1, 2, 1):
@@ -139,7 +134,6 @@ def test_the_generator_follows_its_parameters_also_back_to_earlier_ones(site, ad
     assert [len(training["history"]) for training in project.get("/trainings")["results"]] == [1, 2, 1]
 
 
-@one_database
 def test_a_training_that_diverges_says_so(site, admin, monkeypatch):
     monkeypatch.setattr(GeneratorTraining, "learning_rate", lambda _: 1e30)
     project = toy_project(admin, "vae-random", parameters={"epochs": 2})
@@ -148,13 +142,11 @@ def test_a_training_that_diverges_says_so(site, admin, monkeypatch):
     assert trainings(project) == [("vae", "running")]
 
 
-@one_database
 def test_there_must_be_something_to_train(admin):
     project = admin.create()
     assert [project.call("POST", "/models", body).status_code for body in (None, {"kind": "generator"})] == [409, 409]
 
 
-@one_database
 def test_the_classifier_is_fine_tuned_when_the_budget_ends_and_then_predicts(real):
     with real.serving("up"):
         project = real.person("admin", admin=True).create(

@@ -16,7 +16,7 @@ from askwell.assets import asset_folder
 from askwell.errors import AskwellError
 from askwell.upkeep import pruning
 from askwell.upkeep.checks import problems
-from tests.conftest import Inline, one_database, sqlite_only
+from tests.conftest import Inline, sqlite_only
 from tests.data import DEMO, label_truthfully
 from tests.harness import Person, Project, ok
 from tests.test_learning import demo_project
@@ -104,7 +104,6 @@ def test_a_sqlite_database_is_copied_before_it_is_upgraded(site, tmp_path, monke
         )
 
 
-@one_database
 def test_a_file_that_is_no_backup_changes_nothing(site, tmp_path):
     whole = (RELEASES / "0001.zip").read_bytes()
     for content in (b"text", whole[: len(whole) // 2], whole[:500] + bytes(100) + whole[600:]):
@@ -132,7 +131,6 @@ def test_check_finds_what_disagrees(site, admin, damage, words):
     assert failure(site, "check") == "check_failed"
 
 
-@one_database
 @pytest.mark.parametrize("files", ["vectors*", "encoder*", "models/*"])
 def test_check_finds_a_damaged_artifact_and_has_it_made_again(site, admin, files):
     label_truthfully(project := demo_project(admin, size=20), 8)

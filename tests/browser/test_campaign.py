@@ -6,7 +6,6 @@ from contextlib import ExitStack
 from playwright.sync_api import expect
 
 from tests.browser.conftest import accept, check_page, press, shown_task
-from tests.conftest import one_database
 from tests.data import CLASSES, DEMO, TRUTH
 from tests.harness import as_csv, ok, wait_for
 
@@ -28,7 +27,6 @@ def label_all(screen, *, shift=0, odd=()):
     return texts
 
 
-@one_database
 def test_a_campaign_from_disagreement_to_the_export(page, real):
     with real.serving("up"), ExitStack() as contexts:
         admin = real.person("admin", admin=True)

@@ -1,12 +1,10 @@
 from playwright.sync_api import expect
 
 from tests.browser.conftest import accept, check_page, press
-from tests.conftest import one_database
 from tests.data import MOODS, TINY, TOY
 from tests.harness import as_csv
 
 
-@one_database
 def test_an_admin_picks_a_vae_watches_it_train_looks_into_it_and_labels_from_it(page, real):
     with real.serving("up"):
         admin = real.person("admin", admin=True)
