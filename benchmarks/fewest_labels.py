@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 
 from askwell.strategies import STRATEGIES
@@ -50,8 +51,14 @@ def plain_curve(bench, run):
     """Balanced logistic regression with C = 5, on centred and scaled vectors."""
     rows, frame, labels = rows_of(bench, run), Prior.of(bench.reference), bench.data.labels
     vectors, test = frame.framed(bench.vectors[rows]), frame.framed(bench.test_vectors)
-    fits = (LogisticRegression(C=5, class_weight="balanced").fit(vectors[:n], labels[rows[:n]]) for n in SPENT)
-    return [fit.score(test, bench.data.test_labels) for fit in fits]
+    models = (
+        LogisticRegression(C=5, class_weight="balanced") if len(set(labels[rows[:n]])) > 1 else DummyClassifier()
+        for n in SPENT
+    )
+    return [
+        model.fit(vectors[:n], labels[rows[:n]]).score(test, bench.data.test_labels)
+        for model, n in zip(models, SPENT, strict=True)
+    ]
 
 
 def calibration_errors(bench, run):

@@ -15,7 +15,7 @@ from askwell_worker.engine.clusters import Clusters, assign, find_centres
 from askwell_worker.engine.decoders.nearest import nearest_free
 from askwell_worker.engine.mixing import interleave
 from askwell_worker.engine.routes import pick_prompt, pick_real, rank_generated
-from askwell_worker.engine.selectors import centroid, neighbour, neighbour_approx, projected, vote_entropy
+from askwell_worker.engine.selectors import centroid, neighbour, neighbour_approx, vote_entropy
 from askwell_worker.engine.view import Point, View
 
 REAL = [strategy for strategy in STRATEGIES.values() if strategy.real]
@@ -166,14 +166,42 @@ def test_least_confidence_and_margin_differ_with_three_classes():
     assert [pick_real(STRATEGIES[name].real, view, 1)[0].row for name in ("least-confidence", "margin")] == [1, 2]
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_auto_synthesises_on_the_boundary_and_asks_about_uncertain_items(classes):
-    view = blobs(list(range(classes)) * 6, classes)
-    points = np.array(first_points(projected, view, 10), np.float32)
-    assert np.median(view.classifier.margins(points)) < 1e-4
-    margins = view.classifier.margins(view.vectors)
-    picked = [pick.row for pick in pick_real(STRATEGIES["auto"].real, view, 10)]
-    assert margins[picked].mean() < np.quantile(margins[view.free], 0.2)
+def patches(**given):
+    """On the boundary: 30 items around y = 4, 15 around y = -4, and one alone. Far from it: 40 around x = 6."""
+    rng = np.random.default_rng(0)
+    pool = np.repeat([[0, 4], [0, -4], [0, 12], [6, 0]], [30, 15, 1, 40], axis=0) + rng.normal(0, 0.1, (86, 2))
+    return replace(view_of([[-5, 0], [5, 0]] * 5, [0, 1] * 5, pool), **given)
+
+
+def test_auto_asks_about_one_dense_patch_of_doubt_and_then_another():
+    view, route = patches(), STRATEGIES["auto"].real
+    picks = pick_real(route, view, 2)
+    assert view.vectors[[pick.row for pick in picks]].round().tolist() == [[0, 4], [0, -4]]
+    assert not (view.vectors == picks[0].point.vector).all(axis=1).any()  # the point is synthesised
+    (pick,) = pick_real(route, patches(pending=np.array([10])), 1)
+    assert view.vectors[pick.row].round().tolist() == [0, -4]
+
+
+def test_auto_looks_for_a_rare_class_by_its_name_while_all_answers_are_of_one():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(1000, 10)) + np.outer(np.arange(1000) >= 990, 5 * np.eye(10)[0])
+    view = view_of(vectors[:10], [0] * 10, vectors[10:])
+    view = replace(
+        view, prior=Prior.of(view.vectors, {0: -view.vectors[-10:].mean(axis=0), 1: view.vectors[-10:].mean(axis=0)})
+    )
+    picks = pick_real(STRATEGIES["auto"].real, view, 10)
+    assert {pick.selector for pick in picks} == {"herding"}
+    assert view.vectors[[pick.row for pick in picks], 0].mean() > 0.7
+
+
+def test_names_give_a_class_with_no_example_and_wrong_names_give_way_to_answers():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=900)
+    vectors = (4 * np.eye(3, 20)[truth] + rng.normal(size=(900, 20))).astype(np.float32)
+    names, two = np.eye(3, 20, dtype=np.float32), np.flatnonzero(truth < 2)[:6]
+    named = Linear.fit(vectors[two], truth[two], Prior.of(vectors, dict(enumerate(names))))
+    misnamed = Linear.fit(vectors[:40], truth[:40], Prior.of(vectors, dict(enumerate(np.roll(names, 1, axis=0)))))
+    assert min((classifier.predict(vectors) == truth).mean() for classifier in (named, misnamed)) > 0.95
 
 
 def test_the_classifier_does_not_depend_on_the_space_s_centre_or_scale():
@@ -183,15 +211,20 @@ def test_the_classifier_does_not_depend_on_the_space_s_centre_or_scale():
     assert np.allclose(other.probabilities(moved), view.classifier.probabilities(view.vectors), atol=0.01)
 
 
-def test_a_prompt_holds_only_the_corpus_and_boundary_sentences_are_ranked():
-    view = blobs([0, 1] * 6, 2)
-    view = replace(view, corpus=view.corpus[:50])
-    route = STRATEGIES["lm-boundary"].generated
-    _, point = pick_prompt(route, view)
-    assert point.basis[::-1] == tuple(np.linalg.norm(view.vectors[:50] - point.vector, axis=1).argsort()[:8])
-    candidates = np.arange(100, 130)
-    ranked = candidates[rank_generated(route, view, candidates)]
-    assert (np.diff(view.classifier.margins(view.vectors[ranked])) >= 0).all()
+def test_a_prompt_holds_one_class_of_the_corpus_and_mostly_the_scarce_one():
+    view = blobs([0] * 11 + [1], 2)
+    view = replace(view, corpus=view.corpus[:80])
+    prompts = [list(pick_prompt(STRATEGIES["lm-boundary"].generated, view)[1].basis) for _ in range(40)]
+    classes = [set(view.classifier.predict(view.vectors[rows])) for rows in prompts]
+    assert max(map(max, prompts)) < 80
+    assert classes.count({0}) + classes.count({1}) == 40
+    assert classes.count({1}) > 28  # 6 of 7, in the long run
+
+
+def test_generated_sentences_are_ranked_as_real_items_are():
+    view, candidates = patches(), np.arange(10, 96)
+    ranked = candidates[rank_generated(STRATEGIES["lm-boundary"].generated, view, candidates, 2)]
+    assert view.vectors[ranked].round().tolist() == [[0, 4], [0, -4]]
 
 
 def mix(share, stock, more=(True, True), count=200):

@@ -37,7 +37,7 @@ def test_a_generating_project_asks_only_about_new_sentences(site, admin):
     assert len(set(texts) - set(TRUTH)) == 6
     generated = [row for row in project.export() if row["use"] == "pool"]
     assert {(row["origin"], row["strategy"]) for row in generated} == {("generated", "lm-boundary")}
-    assert {(row["selector"], row["generator"]) for row in project.export("audit")} == {("projected", GENERATOR)}
+    assert {(row["selector"], row["generator"]) for row in project.export("audit")} == {("aimed", GENERATOR)}
     assert project.get("/status")["model"]["trained_on"] == 18
     assert project.get("/budget")["spent"] == 6  # those that were written but not asked about are free
 

@@ -76,6 +76,7 @@ def test_a_found_item_is_asked_next_and_can_be_asked_again(site, admin):
     for person, label in [(project, "advice"), (other, "repair")]:
         assert ok(project.call("POST", f"/items/{item['id']}/queue"))["queued"]
         site.settle()
+        assert len(project.export()) == (person is other)
         task = person.task()
         assert task["item"]["text"] == item["text"]
         ok(person.answer(task, label))

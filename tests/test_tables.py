@@ -34,7 +34,7 @@ def test_rows_are_labelled_learnt_from_and_exported_with_all_their_columns(site,
     assert list(project.task()["item"]["fields"]) == ["height", "leaves", "soil"]
     label(project, 16)
     last = project.export("audit")[-1]
-    assert (last["selector"], last["label"]) == ("projected", PLANTS[last["source_row"] - 2][4])
+    assert (last["selector"], last["label"]) == ("herding", PLANTS[last["source_row"] - 2][4])
     assert project.get("/status")["model"]["scores"]["accuracy"] > 0.6  # chance is a third
     for row in project.export():
         assert list(row["source"].values()) == PLANTS[row["source_row"] - 2]

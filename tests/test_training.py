@@ -165,3 +165,37 @@ def test_the_classifier_is_fine_tuned_when_the_budget_ends_and_then_predicts(rea
         right = [p["label"] == label for p, (_, label) in zip(predicted["predictions"], TOY[-40:], strict=True)]
         assert predicted["model_version"] == model["version"]
         assert sum(right) / 40 == model["scores"]["accuracy"] > 0.7
+
+
+def test_no_sentence_is_asked_before_a_researcher_approves_it(site, admin):
+    project = admin.create([*MOODS], strategy="vae-random", approve_generated=True, parameters=TINY)
+    project.load(as_csv(TOY))
+    assert project.next()["reason"] == "awaiting_approval"
+    approved, discarded, *waiting = project.results("/items", show="unapproved")
+    ok(project.call("POST", "/approvals", {"approve": [approved["id"]]}))
+    assert (
+        admin.sign_in().post(f"{project.path}/review/approvals", data={"discard": discarded["id"]}).status_code == 303
+    )
+    assert waiting[0]["text"] in admin.http.get(f"{project.path}/review?show=unapproved").text
+    site.settle()
+    ok(project.answer(task := project.task(), "good"))
+    site.settle()
+    assert (task["item"]["text"], project.next()["reason"]) == (approved["text"], "awaiting_approval")
+    project.change(approve_generated=False)
+    site.settle()
+    assert project.task()["item"]["text"] != discarded["text"]
+    assert site.sql(f"SELECT state FROM queries WHERE item_id = {discarded['id']}") == [("withdrawn",)]
+
+
+def test_a_training_stays_with_its_worker_until_that_one_is_gone(site, admin, monkeypatch):
+    monkeypatch.setattr(train, "SLICE_SECONDS", 0)
+    project, steps = toy_project(admin, "vae-random", parameters={"epochs": 2}), []
+    site.sql("INSERT INTO workers VALUES ('first', '[]', NULL, '2100-01-01 00:00:00')")
+    for worker_id in ("first", "first", "second", "first", "gone"):
+        site.workshop.worker_id = worker_id
+        site.sql("UPDATE jobs SET retry_at = NULL")
+        site.sql(f"DELETE FROM workers WHERE '{worker_id}' = 'gone'")
+        one_slice(site)
+        steps.append(site.sql("SELECT worker_id FROM trainings")[0][0])
+    assert steps == ["first"] * 4 + ["gone"]
+    assert trainings(project) == [("vae", "running")]

@@ -72,6 +72,18 @@ def _session() -> Iterator[Session]:
         yield db
 
 
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except AskwellError as error:
+        sys.exit(f"Error: {error.detail}")
+    except OSError as error:
+        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+    except DBAPIError as error:
+        sys.exit(f"Error: the database says: {error.orig}")
+
+
 def _announce(settings: Settings, database: Database) -> None:
     print(f"Askwell keeps its data in {settings.data_dir}")
     print(f"Askwell is at {settings.link_base}")
@@ -89,13 +101,16 @@ def up(
 ) -> None:
     """Migrate, then run the server and the workers until Ctrl-C."""
     settings = _settings()
-    database = schema.migrate(settings)
-    listener = processes.listen(settings, host, port)
-    if demo:
-        from askwell_worker.bundled import bundled
 
-        with database.session() as db:
-            add_demo(db, settings, bundled)
+    def set_up() -> None:
+        with _reported(), schema.migrate(settings).session() as db:
+            if demo:
+                from askwell_worker.bundled import bundled
+
+                add_demo(db, settings, bundled)
+
+    processes.apart(set_up)
+    database, listener = schema.open_database(settings), processes.listen(settings, host, port)
     with processes.workers():
         _announce(settings, database)
         processes.serve(settings, database, listener)
@@ -105,8 +120,8 @@ def up(
 def serve(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Run the server alone."""
     settings = _settings()
-    database = schema.open_database(settings)
-    listener = processes.listen(settings, host, port)
+    processes.apart(_reported()(lambda: schema.open_database(settings)))
+    database, listener = schema.open_database(settings), processes.listen(settings, host, port)
     _announce(settings, database)
     processes.serve(settings, database, listener)
 
@@ -305,11 +320,5 @@ def main() -> None:
     configure_logs()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
-    try:
+    with _reported():
         app(prog_name="askwell")
-    except AskwellError as error:
-        sys.exit(f"Error: {error.detail}")
-    except OSError as error:
-        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
-    except DBAPIError as error:
-        sys.exit(f"Error: the database says: {error.orig}")

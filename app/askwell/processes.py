@@ -2,13 +2,14 @@
 
 import gc
 import logging
+import multiprocessing
 import os
 import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from askwell.db import Database
@@ -37,6 +38,14 @@ def listen(settings: Settings, host: str, port: int) -> socket.socket:
     return listener
 
 
+def apart(work: Callable[[], object]) -> None:
+    """In a child process, so that what it imports does not stay in the server's memory. Before any thread starts."""
+    (child := multiprocessing.get_context("fork").Process(target=work)).start()
+    child.join()
+    if child.exitcode:
+        sys.exit(child.exitcode)
+
+
 def stop_signal() -> threading.Event:
     """Set by Ctrl-C or SIGTERM. uvicorn raises the signal again once it has stopped, and this takes that too."""
     stop = threading.Event()
@@ -50,6 +59,7 @@ def serve(settings: Settings, database: Database, listener: socket.socket) -> No
 
     from askwell.server import create_app
 
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # pyarrow's own keeps what a Parquet file took
     # No access log: the addresses of single-use links are secrets.
     config = uvicorn.Config(
         create_app(settings, database),

@@ -1,9 +1,10 @@
 """Passwords, signing in, and the limit on guessing."""
 
+import threading
 from datetime import timedelta
 from itertools import count as numbers
 
-from pwdlib import PasswordHash
+from pwdlib.hashers.argon2 import Argon2Hasher
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
@@ -18,7 +19,8 @@ WINDOW_MINUTES = 10
 ATTEMPTS_FOR_A_NAME = 10
 ATTEMPTS_FROM_AN_ADDRESS = 50
 
-_HASHER = PasswordHash.recommended()
+# OWASP's size for Argon2id, with one more pass, and one hash at a time: a wave of logins must not take the memory.
+_HASHER, _TURN = Argon2Hasher(time_cost=3, memory_cost=19_456, parallelism=1), threading.Lock()
 
 
 class DeadLink(AskwellError):
@@ -34,7 +36,8 @@ class DeadLink(AskwellError):
 def _hashed(password: str) -> str:
     if not MIN_PASSWORD_LENGTH <= len(password) <= 1000:
         raise Invalid("invalid_password", f"A password has {MIN_PASSWORD_LENGTH} to 1,000 characters.")
-    return _HASHER.hash(password)
+    with _TURN:
+        return _HASHER.hash(password)
 
 
 def _forget_attempts(db: Session, username: str) -> None:
@@ -57,10 +60,11 @@ def _count_attempt(db: Session, *, username: str, address: str) -> None:
 def _verified(db: Session, *, username: str, password: str, address: str) -> User:
     _count_attempt(db, username=username, address=address)
     user = service.find_user(db, username)
-    if user is None or not user.active or user.password_hash is None:
-        _HASHER.hash(password)  # takes as long as a check, so the time does not tell which names exist
-    elif _HASHER.verify(password, user.password_hash):
-        return user
+    with _TURN:
+        if user is None or not user.active or user.password_hash is None:
+            _HASHER.hash(password)  # takes as long as a check, so the time does not tell which names exist
+        elif _HASHER.verify(password, user.password_hash):
+            return user
     raise Invalid("wrong_password", "The user name or the password is wrong.")
 
 

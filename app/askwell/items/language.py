@@ -9,7 +9,7 @@ from askwell.kinds import MULTILINGUAL_ENCODER, TFIDF
 from askwell.settings import Settings
 
 ENGLISH = "English"
-MOSTLY = 80  # percent of the text, below which a file that is partly English counts as its other language
+MOSTLY, SOME = 80, 15  # percent of the text. A file that is only partly English counts as its other language
 READ_CHARACTERS = 1500  # about what an encoder reads of one text
 # Characters a second on one core, as in docs/benchmarks.md.
 PRETRAINED_RATE, TFIDF_RATE = 15_000, 500_000
@@ -19,8 +19,8 @@ def language_of(texts: Iterable[str]) -> str | None:
     """Its English name, or None if it is not clear."""
     sample = "".join(letter if letter.isprintable() else " " for text in texts for letter in f"{text[:300]}. ")
     reliable, _, found = pycld2.detect(sample.encode(), isPlainText=True)
-    names = [name for name, code, percent, _ in found if code != "un" and (code != "en" or percent >= MOSTLY)]
-    return names[0].replace("_", " ").title() if reliable and names else None
+    names = [name for name, code, percent, _ in found if code != "un" and percent >= (MOSTLY if code == "en" else SOME)]
+    return names[0].replace("ChineseT", "Chinese").replace("_", " ").title() if reliable and names else None
 
 
 @dataclass(frozen=True)

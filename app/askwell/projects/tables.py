@@ -105,7 +105,8 @@ class Project(Base):
     def uniform_share(self) -> float:
         """Of the queries, those that are drawn at random so that the model can be measured."""
         if self.evaluation_share is None:
-            return EVALUATION_SHARE if self.real_route and not self.tested else 0.0
+            real = 0.0 if self.real_route is None else 1 - self.generated_share if self.generated_route else 1.0
+            return 0.0 if self.tested else min(EVALUATION_SHARE, real)
         return self.evaluation_share
 
     @property

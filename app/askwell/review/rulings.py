@@ -127,7 +127,8 @@ def send_to_queue(db: Session, *, item: Item) -> None:
             if project.unheld + bool(query.disputed) < 1:
                 raise Conflict("no_budget", "The budget has no room for another answer. An admin can raise it.")
             slots.add_slot(project, query)
-            decide(db, project, query)
+            if query.disputed:  # a label stays until the new answer is in
+                decide(db, project, query)
         query.rank = -1
         trail.record(db, project.id, "item sent to the queue", item=item.id)
         project.revision += 1

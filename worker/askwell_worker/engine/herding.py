@@ -1,4 +1,4 @@
-"""Uncertainty herding (Bae, Oliveira and Sutherland 2025): ask where an answer would settle the most doubt."""
+"""Asking where an answer would settle most doubt: MaxHerding (Bae, Noh and Sutherland 2024), weighted by doubt."""
 
 from collections.abc import Iterator
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from askwell.formats.columns import as_text
 from askwell.formats.writers.pipe import Pipe
 
-_GROUP_BYTES = 16 * 2**20  # about, as Python holds them
+_GROUP_BYTES = 6 * 2**20  # about, as Python holds them
 _IMAGE = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
 # A column's kind is one of Hugging Face's dtypes, "image", or the names of a class label.

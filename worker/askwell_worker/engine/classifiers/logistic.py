@@ -24,7 +24,7 @@ def regress(vectors: Vectors, classes: Labels, guess: Guess, *, bias_scale: floa
     """`classes` are positions among the directions. Gives the weights and the bias."""
     counts, at = np.bincount(classes, minlength=len(guess.directions)), np.arange(len(classes))
     worth = counts[classes].astype(np.float32) ** -0.5  # fully balanced classes cost accuracy where one is rare
-    worth /= worth.mean()
+    worth *= len(worth) / (worth.sum() or 1)
     # Each unknown is in units of its own deviation, so the penalty is half the square norm.
     features = np.float32(C**0.5) * np.column_stack([vectors, np.full(len(vectors), bias_scale, np.float32)])
     guessed = guess.directions @ vectors.T  # (c, n)

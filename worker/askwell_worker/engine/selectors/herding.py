@@ -11,7 +11,7 @@ LOOKED_AT = 10_000  # so that a query takes as long in any larger pool
 
 def select(view: View) -> Iterator[Point]:
     """The middle of the densest patch of uncertain items that is far from any answer, and then of the next."""
-    if view.classifier is None or view.prior is None or len(view.labels) < MIN_LABELS:
+    if len(view.labels) < MIN_LABELS or view.guesser is None or view.prior is None:
         return
     members = view.clusters.members
     rows = members if len(members) <= LOOKED_AT else np.unique(view.rng.choice(members, LOOKED_AT))

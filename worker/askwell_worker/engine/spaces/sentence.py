@@ -20,7 +20,7 @@ CPU_TOKENS, GPU_TOKENS, INT8_TOKENS = 512, 16_384, 256  # in a batch. On a CPU, 
 
 
 def _load(name: str, device: str) -> SentenceTransformer:
-    if not re.search(r"\be5\b", Path(name).name, re.IGNORECASE):
+    if not re.search(r"\be5\b", name, re.IGNORECASE):
         return SentenceTransformer(name, device=device, trust_remote_code=False)
     # E5's model card asks for this prefix on features, and its files do not record it.
     model = SentenceTransformer(
@@ -31,6 +31,8 @@ def _load(name: str, device: str) -> SentenceTransformer:
         default_prompt_name="query",
         config_kwargs={"output_hidden_states": True},
     )
+    if any(isinstance(module, WeightedLayerPooling) for module in model):  # it is from one of our downloads
+        return model
     # Its last layer keeps the topic and little of the form, so the last but two is averaged in.
     config = cast(Any, model[0]).auto_model.config
     layers, weights = config.num_hidden_layers, torch.nn.Parameter(torch.tensor([1.0, 0.0, 1.0]))
