@@ -87,10 +87,10 @@ function press(button) {
   if (!send) return run({ ...next });
   if (send === "skip") return run({ method: "POST", url: screen.skip, values: {} });
   if (label && panel.querySelector("#item img")?.complete === false) return; // nobody has seen it yet
-  const given = label ? { label } : send === "proposal" ? { proposal: button.value } : { rejected: true, reason: byId("reason").value };
+  const given = label ? { label, label_id: id } : send === "proposal" ? { proposal: button.value } : { rejected: true, reason: byId("reason").value };
   const seconds = ((performance.now() - shownAt) / 1000).toFixed(2);
   button.classList.add("sending");
-  return run({ method: "POST", url: screen.answer + (id ? `?label_id=${id}` : ""), values: { ...given, seconds, version: screen.version } });
+  return run({ method: "POST", url: screen.answer, values: { ...given, seconds, version: screen.version } });
 }
 
 // Digits go by position, so they need no Shift on AZERTY. Letters go by what is on the key, if it is a Latin one.

@@ -14,16 +14,12 @@ export class Outbox {
     }
   }
 
-  #key({ url }) {
-    return this.prefix + url.split("?")[0];
-  }
-
   put(request) {
-    this.#guarded((storage) => storage.setItem(this.#key(request), JSON.stringify(request)));
+    this.#guarded((storage) => storage.setItem(this.prefix + request.url, JSON.stringify(request)));
   }
 
   remove(request) {
-    this.#guarded((storage) => storage.removeItem(this.#key(request)));
+    this.#guarded((storage) => storage.removeItem(this.prefix + request.url));
   }
 
   all() {

@@ -30,7 +30,7 @@ def test_answers_and_the_model_follow_a_rename_a_merge_and_a_new_label(site, adm
         text: now.get(old, old) for text, old in before.items()
     }
     assert project.answer(task, "repair").json()["code"] == "unknown_label"
-    pages.post(f"/tasks/{task['id']}/answer?label_id={billing.rpartition('/')[2]}", data={"label": "billing"})
+    pages.post(f"/tasks/{task['id']}/answer", data={"label": "billing", "label_id": billing.rpartition("/")[2]})
     assert project.export("audit")[-1]["label"] == project.get()["focus_label"] == "delivery"
     site.settle()
     assert (project.get("/status")["model"]["trained_on"], project.get("/status")["errors"]) == (29, [])

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import accept, press, shown_task
 from tests.data import numbered
-from tests.harness import PASSWORD, Installation, ok
+from tests.harness import PASSWORD, Installation, ok, wait_for
 from tests.test_reading import workbook
 
 NUMBERS = itertools.count()
@@ -79,8 +79,7 @@ def test_keys_rest_when_held_while_typing_and_in_flight(page, start):
     task_id, _ = shown_task(page)
     for key in "12sx":
         page.keyboard.press(key)
-    while not held:
-        page.evaluate("0")
+    wait_for(lambda: page.evaluate("0") or held)
     held[0].continue_()
     expect(page.locator("#screen")).not_to_have_attribute("data-task", task_id)
     assert len(held) == 1

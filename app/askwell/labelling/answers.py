@@ -15,7 +15,7 @@ from askwell.labelling.tables import Answer, EarlierAnswer, QueryState, Task, Ta
 from askwell.labelling.verdicts import answers_to, decide
 from askwell.projects.labels import find_label, label_named
 from askwell.projects.tables import Project
-from askwell.text import Input, Name, Note, fold
+from askwell.text import IdOrBlank, Input, Name, Note, fold
 
 
 class AnswerIn(Input):
@@ -35,10 +35,13 @@ class AnswerIn(Input):
         return self
 
 
-def meaning(project: Project, given: AnswerIn, label_id: int | None) -> AnswerIn:
-    """By its id, a label that was renamed or merged while a page was open is still the one that was meant."""
-    name = project.label_names.get(label_id or 0) if given.label else None
-    return given.model_copy(update={"label": name}) if name else given
+class PageAnswer(AnswerIn):
+    label_id: IdOrBlank = None
+
+    def meaning(self, project: Project) -> AnswerIn:
+        """By its id, a label that was renamed or merged while the page was open is still the one that was meant."""
+        name = project.label_names.get(self.label_id or 0) if self.label else None
+        return self.model_copy(update={"label": name}) if name else self
 
 
 def value_of(project: Project, given: AnswerIn) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from askwell.accounts.tables import Purpose
 from askwell.errors import AskwellError
 from askwell.items.cards import Card
-from askwell.labelling.answers import AnswerIn, meaning
+from askwell.labelling.answers import AnswerIn, PageAnswer
 from askwell.labelling.api import TextOut, answer_out, ready_out
 from askwell.labelling.express import Desk, NotPlain
 from askwell.labelling.pages import render_panel
@@ -50,12 +50,9 @@ def answer_task(request: Request, connection: Connection, task_id: int, body: by
 def answer(request: Request, connection: Connection, task_id: int, body: bytes) -> Served:
     if not request.headers.get("Content-Type", "").startswith("application/x-www-form-urlencoded"):
         raise NotPlain
-    given, label_id = (
-        AnswerIn.model_validate(dict(parse_qsl(body.decode()))),
-        int(request.query_params.get("label_id", 0)),
-    )
+    given = PageAnswer.model_validate(dict(parse_qsl(body.decode())))
     desk = Desk(connection, request.cookies.get(LOGIN_COOKIE, ""), Purpose.LOGIN, task_id=task_id)
-    desk.answer(task_id, meaning(desk.project, given, label_id))
+    desk.answer(task_id, given.meaning(desk.project))
     task, request.state.role = desk.lease(), desk.role
     return desk, lambda: render_panel(request, desk.project, task=task, card=Card(task.text), previous_id=task_id)
 

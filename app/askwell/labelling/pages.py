@@ -8,7 +8,7 @@ from askwell.budget.service import locked
 from askwell.errors import Conflict, Invalid, NotFound
 from askwell.items.cards import cards_of
 from askwell.labelling import api, history
-from askwell.labelling.answers import AnswerIn, meaning, record_answer
+from askwell.labelling.answers import PageAnswer, record_answer
 from askwell.labelling.express import Leased
 from askwell.labelling.reasons import NoTask
 from askwell.labelling.tables import Task, TaskState
@@ -93,11 +93,9 @@ def past_panel(request: Request, task: OwnTask, db: Db) -> Response:
 
 
 @router.post("/tasks/{task_id}/answer")
-def answer(
-    request: Request, task: OwnTask, given: Annotated[AnswerIn, Form()], db: Db, label_id: OptionalId = None
-) -> Response:
+def answer(request: Request, task: OwnTask, given: Annotated[PageAnswer, Form()], db: Db) -> Response:
     def act() -> None:
-        record_answer(db, task=task, given=meaning(db.get_one(Project, task.project_id), given, label_id))
+        record_answer(db, task=task, given=given.meaning(db.get_one(Project, task.project_id)))
 
     return _then_next(request, db, task, act)
 
