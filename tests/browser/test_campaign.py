@@ -81,9 +81,8 @@ def test_a_campaign_from_disagreement_to_the_export(page, real):
         page.get_by_role("link", name="Proposed labels").click()
         check_page(page)
         page.get_by_role("button", name="Accept").click()
-        expect(
-            page.get_by_text("Some of these may belong there too").or_(page.get_by_text("No item matches"))
-        ).to_be_visible()
+        expect(page.get_by_text("Some of these may belong there too")).to_be_visible()
+        expect(page.locator(".reviewed").first).to_be_visible()
         page.get_by_role("link", name="To adjudicate").click()
         expect(page.locator(".reviewed")).to_have_count(len({asked[0], proposed}))
         check_page(page)

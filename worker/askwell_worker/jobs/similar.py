@@ -28,7 +28,7 @@ def similar(workshop: Workshop, job: Job) -> dict[str, Any]:
     snapshot, item_id = take_snapshot(workshop, job.project_id), job.params["item_id"]
     embedded, project = snapshot.embedded, snapshot.project
     own = embedded.known_rows([item_id] if item_id else _given(snapshot, job.params["label_id"]))
-    if snapshot.unstarted or not (len(own) or item_id):
+    if not len(snapshot.corpus) or not (len(own) or item_id):
         return {"item_ids": []}
     vectors = (
         embedded.vectors[own]
