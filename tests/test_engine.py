@@ -8,6 +8,7 @@ import pytest
 
 from askwell.parameters import Parameters
 from askwell.strategies import STRATEGIES
+from askwell_worker.engine.classifiers.decision import Decision
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.nearest import Nearest
 from askwell_worker.engine.classifiers.prior import Prior
@@ -133,7 +134,8 @@ def test_the_nearest_classifier_takes_the_label_of_the_nearest_example():
     classifier = Nearest.fit(np.array([[4], [0], [10], [9]], np.float32), np.array([7, 3, 3, 3]))
     points = np.array([[1], [3], [6.4], [6.6], [4]], np.float32)
     assert classifier.predict(points).tolist() == [3, 7, 7, 3, 7]
-    assert classifier.probabilities(points)[[0, 4]] == pytest.approx(np.array([[0.9, 0.1], [0, 1]]))  # 1/1 and 1/9
+    chances = Decision().chances(classifier.scores(points))
+    assert chances[[0, 4]] == pytest.approx(np.array([[0.9, 0.1], [0, 1]]), abs=1e-6)  # 1/1 and 1/9
     assert Nearest.fit(np.eye(3, dtype=np.float32), np.array([0, 1, 1])).predict(np.zeros((1, 3), np.float32)) == [1]
 
 

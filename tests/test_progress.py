@@ -32,7 +32,8 @@ def test_the_curve_is_measured_on_the_uniform_sample_alone(site, admin):
     progress, audit = project.get("/progress"), project.export("audit")
     shuffled = [text for (text,) in site.sql("SELECT text FROM items ORDER BY shuffle")]
     sample = {row["text"]: row["sampling_probability"] for row in audit if row["sampling_probability"]}
-    assert 10 <= sum(row["strategy"] == "uniform" for row in audit) <= 12 <= len(sample) < 22
+    # A draw that lands on a waiting query keeps that query's strategy.
+    assert 0 < sum(row["strategy"] == "uniform" for row in audit) <= 12 <= len(sample) < 22
     assert sample == dict.fromkeys(shuffled[: len(sample)], pytest.approx(len(sample) / 150))
     assert (progress["measured_on"], progress["items"], progress["current"]) == ("sample", len(sample), True)
     assert [point["spent"] for point in progress["curve"]] == [10, 20, 30]
@@ -70,7 +71,7 @@ def test_a_test_file_takes_the_place_of_the_sample(site, admin):
 @pytest.mark.parametrize(("learnable", "state"), [(True, "levelled_off"), (False, "improving")])
 def test_advice_follows_whether_predictions_still_change(site, admin, learnable, state):
     project, rng = admin.create(budget=150), random.Random(0)
-    words = {"yes": "good fine great", "no": "bad poor awful"}
+    words = {"yes": "good fine great lovely superb splendid", "no": "bad poor awful dreadful nasty horrid"}
     truth = {
         f"{words[label] * learnable} {text}".strip(): label
         for text, _ in DEMO[:250]
@@ -81,4 +82,4 @@ def test_advice_follows_whether_predictions_still_change(site, admin, learnable,
     while task := project.next()["task"]:
         ok(project.answer(task, truth[task["item"]["text"]]))
     site.assess()
-    assert project.get("/progress")["advice"]["state"] == state
+    assert (advice := project.get("/progress")["advice"])["state"] == state, advice

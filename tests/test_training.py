@@ -64,7 +64,7 @@ def test_a_strategy_trains_what_it_needs_and_asks_about_its_sentences(site, admi
 
 
 def test_two_annotators_are_on_different_walks_over_real_items(site, admin):
-    project = toy_project(admin, "boundary-nearest", fallback=False)
+    project = toy_project(admin, "boundary-nearest", fallback=False, evaluation_share=0)
     other = project.join("other")
     answer(site, project, 6)
     held = other.task()

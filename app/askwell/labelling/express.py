@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, exists, insert, select, update
+from sqlalchemy import BigInteger, Connection, bindparam, exists, insert, select, update
 
 from askwell.accounts.credentials import digest
 from askwell.accounts.tables import Credential, Purpose, User
@@ -40,7 +40,7 @@ class Leased:
     answer: None = None
 
 
-_PROJECT, _USER, _TASK = bindparam("project"), bindparam("user"), bindparam("task")
+_PROJECT, _USER, _TASK = (bindparam(name, type_=BigInteger) for name in ("project", "user", "task"))
 _COUNTERS = ("spent", "reserved", "revision", "chosen", "drawn")
 
 

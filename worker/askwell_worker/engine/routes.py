@@ -27,11 +27,12 @@ def points(route: Route, view: View | LatentView) -> Iterator[tuple[Route, Point
     standing_in = _selected(_LATENT_COLD_START if route.trained else _COLD_START, view)
     named = route.steered and isinstance(view, View) and view.prior and view.prior.names is not None
     unseen_share = view.unseen_share if route.explores and isinstance(view, View) and not named else 0
-    for own in _selected(route, view):
-        while unseen_share and view.rng.random() < unseen_share:
-            yield next(standing_in)
-        yield own
-    yield from standing_in
+    own = _selected(route, view)
+    while True:
+        exploring = unseen_share and view.rng.random() < unseen_share
+        if (found := (None if exploring else next(own, None)) or next(standing_in, None)) is None:
+            return
+        yield found
 
 
 def decoder_of(route: Route) -> Callable[[View, Point], int]:
