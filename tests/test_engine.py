@@ -191,9 +191,9 @@ def test_auto_looks_for_a_rare_class_by_its_name_while_all_answers_are_of_one():
     view = replace(
         view, prior=Prior.of(view.vectors, {0: -view.vectors[-10:].mean(axis=0), 1: view.vectors[-10:].mean(axis=0)})
     )
-    picks = pick_real(STRATEGIES["auto"].real, view, 10)
-    assert {pick.selector for pick in picks} == {"herding"}
-    assert view.vectors[[pick.row for pick in picks], 0].mean() > 0.7
+    assert {pick.selector for pick in pick_real(STRATEGIES["auto"].real, view, 10)} == {"herding"}
+    picks = pick_real(STRATEGIES["auto"].real, replace(view, focus=1), 10)
+    assert [(pick.selector, pick.row >= 990) for pick in picks[::2]] == [("focus", True)] * 5
 
 
 def test_names_give_a_class_with_no_example_and_wrong_names_give_way_to_answers():

@@ -103,7 +103,7 @@ def test_back_and_history_change_an_answer_for_free(page, start):
     assert shown_task(page) == current
     assert (answers(project), project.get("/budget")["spent"]) == (["no"], 1)
     page.get_by_role("link", name="My history").click()
-    page.get_by_role("link", name="Change").click()
+    page.get_by_role("link", name="Change", exact=True).click()
     expect(page.locator("#panel:not([data-busy]) #item")).to_have_text(first)
     page.keyboard.press("x")
     assert shown_task(page) == current
