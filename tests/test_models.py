@@ -89,6 +89,9 @@ def test_when_the_budget_ends_the_better_model_on_the_uniform_sample_is_offered(
     site.settle(["import"])
     while task := project.next()["task"]:
         ok(project.answer(task, TRUTH[task["item"]["text"]]))
+    project.change(budget=42, overlap=2)
+    for person, label in zip((project, project.join("other")), CLASSES, strict=False):
+        ok(person.answer(person.task(), label))  # a dispute that there is no budget to settle
     site.assess()
     offer, finetuned = project.get("/models/recommended"), project.results("/models")[-1]
     assert (finetuned["kind"], finetuned["trained_on"], offer["model"]["kind"]) == ("finetuned", 30, "linear")

@@ -198,6 +198,18 @@ def test_the_encoding_and_the_header_can_be_said(read):
     assert read("Two words\nOne", "--header", name="a.txt") == [("One", None)]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "lines"),
+    [
+        ("cp1251", ["Посылка пришла поздно и была повреждена", "Спасибо, всё работает отлично"]),
+        ("cp1252", ["Le colis est arrivé en retard et abîmé", "Merci, tout fonctionne très bien chez moi"]),
+        ("cp1254", ["Paket geç geldi ve hasarlıydı", "Teşekkürler, her şey olduğu gibi çalışıyor"]),
+    ],
+)
+def test_windows_encodings_are_told_apart(read, encoding, lines):
+    assert read("\n".join(lines).encode(encoding), name="a.txt") == [(line, None) for line in lines]
+
+
 def test_a_file_is_read_in_blocks_as_it_would_be_whole(read, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 4096)
     monkeypatch.setattr(json_files, "_READ", 7)

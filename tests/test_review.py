@@ -125,6 +125,7 @@ def test_an_accepted_proposal_converts_its_answers_for_free(site, admin):
         ("praise", 2),
         ("spam", 1),
     ]
+    assert "You proposed “<bdi>Spam</bdi>”" in admin.sign_in().get(f"/tasks/{task['id'] - 1}").text
     assert ok(project.call("POST", "/proposals/accept", {"name": "PRAISE", "label": "thanks"}))["converted"] == 2
     ok(project.call("POST", "/proposals/dismiss", {"name": "spam"}))
     labels = {text: TRUTH[text] for text in earlier} | dict(

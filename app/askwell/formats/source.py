@@ -21,8 +21,9 @@ MAX_FILE_BYTES = 2 * 2**30
 BLOCK_BYTES = 8 * 2**20  # a line must end within one
 BOM = "\ufeff"
 
-# With all of its encodings to choose from, chardet misreads Windows-1252.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "cp932", "gb18030")
+# With more to choose from, even Windows-1250, chardet misreads short Windows-1252 files.
+_WINDOWS = ("cp1251", "cp1252", "cp1254", "cp1256", "cp932")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", *_WINDOWS)
 
 
 def suffix_of(name: str) -> str:

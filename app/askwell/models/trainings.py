@@ -88,7 +88,8 @@ def _wants_finetuning(db: Session, project: Project) -> bool:
     """Also to compare it with `linear`, unless the project was set up to download nothing."""
     if project.classifier == FINETUNED:
         return True
-    if project.kind != Kind.TEXT or project.encoder == TFIDF or not project.methods.compare or project.disputed:
+    adjudicating = project.disputed and project.remaining
+    if project.kind != Kind.TEXT or project.encoder == TFIDF or not project.methods.compare or adjudicating:
         return False
     assessment, model = db.get(Assessment, project.id), current_model(db, project.id)
     return bool(assessment and model and min(assessment.report["sampled"], model.trained_on * HELD_OUT) >= MIN_JUDGED)

@@ -22,6 +22,12 @@ from askwell.trail import service as trail
 
 MAX_GOLD_SEEDS = 1000
 
+_ACTIONS = {
+    RulingKind.CORRECTION: "item corrected",
+    RulingKind.ADJUDICATION: "item adjudicated",
+    RulingKind.LABEL: "item labelled",
+}
+
 
 def _own_query(db: Session, project: Project, item: Item) -> Query:
     """One that the worker could still replace becomes the reviewer's."""
@@ -69,9 +75,7 @@ def rule(db: Session, *, item: Item, label: str | None, user_id: int) -> None:
             )
         )
         change = {"from": names.get(item.label_id or 0), "to": names.get(label_id or 0)}
-        trail.record(
-            db, project.id, f"item {'labelled' if kind == RulingKind.LABEL else kind}", item=item.id, label=change
-        )
+        trail.record(db, project.id, _ACTIONS[kind], item=item.id, label=change)
         item.label_id, item.ruled, item.gold = label_id, True, item.gold if label_id else None
         if query:
             decide(db, project, query)

@@ -43,6 +43,6 @@ def estimate(truth: Labels, predicted: Labels, *, wanted: Labels) -> dict[str, A
 def by_class(truth: Labels, predicted: Labels, position: int) -> dict[str, Any]:
     own, given, right = truth == position, predicted == position, truth == predicted
     recall, precision = (_share(right[of]) if of.sum() >= MIN_FOR_A_CLASS else None for of in (own, given))
-    f1 = 2 * (own & right).sum() / (own.sum() + given.sum()) if recall else None
+    f1 = 2 * (own & right).sum() / (own.sum() + given.sum()) if recall and precision else None
     counts = {"items": int(own.sum()), "found": int((own & right).sum()), "predicted": int(given.sum())}
     return counts | {"recall": recall, "precision": precision, "f1": None if f1 is None else float(f1)}
