@@ -41,7 +41,7 @@ def flips_found(bench, rows, number):
 
 def trial(bench, run, number):
     rows, curve = rows_of(bench, run), {point["spent"]: point["accuracy"] for point in run["curve"]}
-    found = {"curve": [*curve.values()], "stop": BUDGET, "covered": [], "wider": 0}
+    found = {"curve": [*curve.values()], "stop": BUDGET, "covered": [], "errors": [], "wider": 0}
     for spent in LOOKS:
         assessor = assessor_of(bench, rows[:spent], bench.data.labels[rows[:spent]], number)
         if found["stop"] == BUDGET and assessor.advice()["state"] == "levelled_off":
@@ -51,6 +51,7 @@ def trial(bench, run, number):
             accuracy = estimates.estimate(truth, predicted, wanted=truth)["accuracy"]
             low, high = estimates.wilson(np.mean(truth == predicted), len(truth))
             found["covered"].append(accuracy["low"] <= curve[spent] <= accuracy["high"])
+            found["errors"].append(accuracy["value"] - curve[spent])
             found["wider"] += accuracy["high"] - accuracy["low"] > high - low + 1e-6
     at_random = np.random.default_rng(number).permutation(len(bench.vectors))[:BUDGET]
     return found | {"flips": [flips_found(bench, of, number) for of in (at_random, rows)]}
@@ -70,6 +71,7 @@ def main():
 
     columns = {
         "the interval holds": lambda found: 100 * np.mean(found["covered"]),
+        "estimate less truth": lambda found: 100 * np.mean(found["errors"]),
         "wider than Wilson's": lambda found: found["wider"],
         "advised stop": lambda found: found["stop"],
         "points lost": lambda found: lost(found, found["stop"]),

@@ -33,6 +33,12 @@ def trials(bench, strategy, label, runs):
         yield [*run.labels.values()].count(label), *rare_f1(bench, predicted, label, SHARE)
 
 
+def with_every_label(bench, label):
+    run = Run(bench, None, STRATEGIES["random"], 0)
+    run.labels = {row: int(bench.data.labels[row]) for row in bench.corpus.tolist()}
+    return rare_f1(bench, run.predicted(run.classifier()), label, SHARE)
+
+
 def main():
     parser = parser_of(__doc__, sets=[*RARE])
     parser.add_argument("--budget", type=int, default=500)
@@ -46,7 +52,9 @@ def main():
             rows[-1].append(
                 "{:.0f} / {:.1f} / {:.1f}".format(*np.mean([*trials(bench, strategy, label, given.runs)], axis=0))
             )
-    print_table(["found / F1 / F1 at 2%", "in the pool", "`random`", "`auto`", "`auto` with `focus_label`"], rows)
+        rows[-1].append("{:.1f} / {:.1f}".format(*with_every_label(bench, label)))
+    header = ["found / F1 / F1 at 2%", "in the pool", "`random`", "`auto`", "with `focus_label`", "every label"]
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
 from askwell_worker.engine import estimates
 from askwell_worker.engine.assessment import uniform_sample
@@ -24,10 +25,18 @@ def test_the_sample_ends_at_the_first_item_that_was_never_asked_about():
     assert [uniform_sample(pool, np.array(asked)).tolist() for asked in ([3], [1, 3, 7], pool)] == [[], [7, 3], [*pool]]
 
 
-def test_the_curve_is_measured_on_the_uniform_sample_alone(site, admin):
+def test_macro_f1_is_scikit_learn_s_and_lies_in_its_interval():
+    truth, predicted = np.random.default_rng(0).integers([[3], [4]], size=(2, 200))
+    found = estimates.estimate(truth, predicted, wanted=truth)["macro_f1"]
+    assert found["low"] < found["value"] == pytest.approx(f1_score(truth, predicted, average="macro"))
+    assert found["value"] < found["high"] < found["low"] + 0.12
+
+
+def test_the_curve_is_measured_on_the_uniform_sample_alone(site, admin, monkeypatch):
     project = demo_project(admin, size=150, evaluation_share=0.4)
     assert project.get("/progress")["curve"] == []
     label_truthfully(project, 30)
+    monkeypatch.setattr("askwell_worker.jobs.assess.SLICE_SECONDS", 0)  # one fit a slice, as in a huge project
     site.assess()
     progress, audit = project.get("/progress"), project.export("audit")
     shuffled = [text for (text,) in site.sql("SELECT text FROM items ORDER BY shuffle")]

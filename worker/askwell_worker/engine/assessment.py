@@ -47,6 +47,7 @@ class Assessor:
         self._history, self._fit = history, fit
         self._truth, self._count = history.classes.searchsorted(history.labels), len(history.labels)
         self._focus = None if history.focus is None else int(history.classes.searchsorted(history.focus))
+        self._points: dict[int, dict[str, Any]] = {}  # kept in case `fit` gives up, and the curve is asked for again
 
     def _scores(self, count: int, vectors: Vectors) -> Vectors:
         return scores_for(self._fit(np.arange(count)), vectors, self._history.classes)
@@ -82,12 +83,11 @@ class Assessor:
     def curve(self) -> list[dict[str, Any]]:
         steps = self._history.seeds + np.append(0, np.round(10 * 1.5 ** np.arange(40), -1)).astype(int)
         counts = [count for count in steps.tolist() if count < 0.95 * self._count and len(set(self._truth[:count])) > 1]
-        return [
-            {"spent": int(self._history.spent[count - 1]), "labels": count}
-            | estimates.estimate(*trial, wanted=np.unique(self._truth))
-            for count in [*dict.fromkeys(counts), self._count]
-            if (trial := self.trial(count))
-        ]
+        for count in [*counts, self._count]:
+            if count not in self._points and (trial := self.trial(count)):
+                point = {"spent": int(self._history.spent[count - 1]), "labels": count}
+                self._points[count] = point | estimates.estimate(*trial, wanted=np.unique(self._truth))
+        return [*self._points.values()]
 
     def by_class(self) -> list[dict[str, Any]]:
         trial, classes = self.trial(self._count), self._history.classes.tolist()

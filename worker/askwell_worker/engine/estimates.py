@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from askwell_worker.engine.arrays import Labels, Mask
+from askwell_worker.engine.arrays import Labels, Mask, Rows
 
 Z = NormalDist().inv_cdf(0.95)
 MIN_SAMPLE = 10
@@ -23,9 +23,10 @@ def _share(right: Mask) -> dict[str, float]:
     return {"value": share, "low": low, "high": high}
 
 
-def _macro_f1(truth: Labels, predicted: Labels) -> float:
-    either = np.bincount(np.append(truth, predicted))
-    right = np.bincount(truth[truth == predicted], minlength=len(either))
+def _macro_f1(cells: Labels, counts: Rows) -> float:
+    """`cells` are (2, n): a true and a predicted class, which occur together `counts` times."""
+    either = np.bincount(cells.ravel(), np.tile(counts, 2))
+    right = np.bincount(cells[0], counts * (cells[0] == cells[1]), minlength=len(either))
     return float(np.mean(2 * right[either > 0] / either[either > 0]))
 
 
@@ -33,10 +34,10 @@ def estimate(truth: Labels, predicted: Labels, *, wanted: Labels) -> dict[str, A
     """Classes are numbered from 0. There is no macro-F1 until each of the `wanted` ones is in the sample."""
     macro_f1 = None
     if np.isin(wanted, truth).all():
-        rng = np.random.default_rng(0)
-        draws = (rng.integers(len(truth), size=len(truth)) for _ in range(RESAMPLES))
-        low, high = np.quantile([_macro_f1(truth[at], predicted[at]) for at in draws], [0.05, 0.95])
-        macro_f1 = {"value": _macro_f1(truth, predicted), "low": float(low), "high": float(high)}
+        cells, counts = np.unique([truth, predicted], axis=1, return_counts=True)
+        draws = np.random.default_rng(0).multinomial(len(truth), counts / len(truth), RESAMPLES)
+        low, high = np.quantile([_macro_f1(cells, drawn) for drawn in draws], [0.05, 0.95])
+        macro_f1 = {"value": _macro_f1(cells, counts), "low": float(low), "high": float(high)}
     return {"accuracy": _share(truth == predicted), "macro_f1": macro_f1}
 
 

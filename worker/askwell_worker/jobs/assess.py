@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,14 @@ class _Work:
     history: History
     earlier: dict[bytes, Linear]  # the fits of the assessment before, most of which this one needs again
     fits: dict[bytes, Linear] = field(default_factory=dict)
-    deadline: float = 0.0
+    fitting: float = (
+        0.0  # seconds of this slice. Going over what was fitted before does not count, or it might never end
+    )
     seconds: float = 0.0
+
+    @cached_property
+    def assessor(self) -> Assessor:
+        return Assessor(self.history, self.fit)
 
     def fit(self, at: Rows) -> Linear | Nearest:
         history = self.history
@@ -53,9 +60,11 @@ class _Work:
             return Nearest.fit(history.vectors[at], history.labels[at])
         seen = self.ids[at].tobytes() + history.labels[at].tobytes() + self.snapshot.prior_stamp.encode()
         if (key := hashlib.blake2b(seen).digest()) not in self.fits:
-            if key not in self.earlier and time.monotonic() > self.deadline:
+            if key not in self.earlier and self.fitting > SLICE_SECONDS:
                 raise _OutOfTime
+            start = time.monotonic()
             self.fits[key] = self.earlier.get(key) or Linear.fit(history.vectors[at], history.labels[at], history.prior)
+            self.fitting += time.monotonic() - start
         return self.fits[key]
 
 
@@ -97,9 +106,9 @@ def _begin(snapshot: Snapshot, earlier: dict[bytes, Linear]) -> _Work | None:
     return _Work(snapshot, embedded.ids[rows], history, earlier)
 
 
-def _findings(work: _Work, assessor: Assessor) -> list[tuple[Any, ...]]:
+def _findings(work: _Work) -> list[tuple[Any, ...]]:
     """For the likeliest errors, the sample and the gold items."""
-    (own, chances), history, project_id = assessor.doubts(), work.history, work.snapshot.project.id
+    (own, chances), history, project_id = work.assessor.doubts(), work.history, work.snapshot.project.id
     with work.snapshot.workshop.database.session() as db:
         gold = db.scalars(select(Item.id).where(Item.project_id == project_id, Item.gold.is_not(None))).all()
     ranks = own.argsort(kind="stable").argsort() + 1
@@ -144,9 +153,9 @@ def assess(workshop: Workshop, job: Job) -> dict[str, Any] | None:
         if len(set(snapshot.training[:, 1])) < 2:
             _publish(snapshot, None, [])
         return {"revision": snapshot.project.revision}
-    work.deadline, assessor = time.monotonic() + SLICE_SECONDS, Assessor(work.history, work.fit)
+    work.fitting = 0
     try:
-        _publish(work.snapshot, assessor.report(), _findings(work, assessor))
+        _publish(work.snapshot, work.assessor.report(), _findings(work))
     except _OutOfTime:
         kept["work"], work.seconds = work, work.seconds + time.monotonic() - start
         return {"revision": 0}
