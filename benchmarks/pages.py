@@ -71,7 +71,7 @@ def fill(database, people, truth):
                     ids[truth[(row - 2) % len(truth)]] if rng.random() < 0.9 else rng.choice([None, *ids.values()])
                 )
                 value, task_id = (
-                    json.dumps({"labels": [label_id]} if label_id else {"rejected": True}),
+                    json.dumps({"labels": [label_id]} if label_id else {"rejected": True, "reason": None}),
                     10**6 + len(rows[Task]),
                 )
                 rows[Task].append((task_id, 1, query_id, item_id, user_id, "answered", slot, at, at))

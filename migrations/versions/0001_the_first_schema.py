@@ -421,6 +421,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("disputed IS NOT NULL"),
         postgresql_where=sa.text("disputed IS NOT NULL"),
     )
+    op.create_index("ix_queries_project_id_id", "queries", ["project_id", "id"])
     op.create_index("ix_queries_project_id_state_rank_id", "queries", ["project_id", "state", "rank", "id"])
     op.create_index(
         "ix_queries_votes",

@@ -15,8 +15,10 @@ from askwell.progress.tables import Finding
 
 
 def count_answers(db: Session, selection: Selection) -> int:
-    answers = select(func.count()).select_from(Answer).join(Task).join(Item, Item.id == Task.item_id)
-    return db.scalar(answers.where(*selection.answers)) or 0
+    answers = select(func.count()).select_from(Answer).where(Answer.project_id == selection.project.id)
+    if selection.answers:
+        answers = answers.join(Task).join(Item, Item.id == Task.item_id).where(*selection.answers)
+    return db.scalar(answers) or 0
 
 
 def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
@@ -30,7 +32,7 @@ def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
         .outerjoin(Query, Query.id == Task.query_id)
         .outerjoin(Finding, Finding.item_id == Query.item_id)
         .join(User, User.id == Task.user_id)
-        .where(*selection.answers)
+        .where(Task.project_id == selection.project.id, *selection.answers)
         .order_by(Answer.created_at, Answer.task_id)
     )
     for answer, query, item, username, shortlist, probability in db.execute(

@@ -57,7 +57,7 @@ class Selection:
     min_confidence: float
     files: dict[int, Import]  # whose source rows are given
     items: list[ColumnElement[bool]]
-    answers: list[ColumnElement[bool]]  # for the audit log, on a task with its answer and item
+    answers: list[ColumnElement[bool]]  # the audit log's filters, on a task with its answer and item
 
 
 def shown_files(db: Session, project: Project) -> list[Import]:
@@ -87,7 +87,8 @@ def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
     _refuse_misfits(project, choice)
     files = shown_files(db, project)
     either: list[ColumnElement[bool]] = []
-    items, answers = [labelled_in(project.id)], [Task.project_id == project.id]
+    answers: list[ColumnElement[bool]] = []
+    items = [labelled_in(project.id)]
     if choice.import_id:
         files = [run for run in imports_in(db, project.id, ImportState.DONE) if run.id == choice.import_id]
         if not files:

@@ -27,6 +27,7 @@ class Query(Base):
     __tablename__ = "queries"
     __table_args__ = (
         Index(None, "project_id", "state", "rank", "id"),
+        Index(None, "project_id", "id"),
         partial_index("ix_queries_votes", "project_id", "votes", where="votes IS NOT NULL"),
         partial_index("ix_queries_disputed", "project_id", "item_id", where="disputed IS NOT NULL"),
         CheckConstraint("taken BETWEEN 0 AND slots", name="within_slots"),
