@@ -19,13 +19,16 @@ from benchmarks.files import send, write_file
 from tests.harness import Installation, as_csv, ok, read_labelled, wait_for
 
 LABELS, PRESSES, SMALL = 300, 20, 7000
-# From the key that submits until the first frame with another text in it.
+# From the key that submits until the first frame with another text in it. No frame is asked for before then, as
+# Chromium would hold the reply back for it.
 WATCH = """(selector) => {
   const text = () => document.querySelector(selector)?.textContent, before = text();
   window.waited = new Promise((done) => addEventListener("keydown", ({ timeStamp }) => {
-    const changed = () => text() && text() !== before;
-    const look = () => (changed() ? done(performance.now() - timeStamp) : requestAnimationFrame(look));
-    look();
+    new MutationObserver((_, observer) => {
+      if (!text() || text() === before) return;
+      observer.disconnect();
+      requestAnimationFrame(() => done(performance.now() - timeStamp));
+    }).observe(document.body, { subtree: true, childList: true, characterData: true });
   }, { capture: true, once: true }));
 }"""
 

@@ -217,6 +217,7 @@ def test_input_past_a_limit_is_refused(admin, monkeypatch, name, content, code):
     monkeypatch.setattr(sheet, "MAX_ROWS", 50)
     monkeypatch.setattr(source, "MAX_FILE_BYTES", 5000)
     monkeypatch.setattr(source, "BLOCK_BYTES", 1000)
+    monkeypatch.setattr(source, "MAX_LINE", 2000)
     reply = (project := admin.create()).send(content, name)
     if code:
         assert (reply.status_code, reply.json()["code"]) == (422, code)

@@ -18,7 +18,8 @@ import chardet
 from askwell.errors import Invalid
 
 MAX_FILE_BYTES = 2 * 2**30
-BLOCK_BYTES = 8 * 2**20  # a line must end within one
+BLOCK_BYTES = 2**20  # the web process reads these, and decoding takes several times their size
+MAX_LINE = 8_000_000  # characters, give or take a block
 BOM = "\ufeff"
 
 # With more to choose from, even Windows-1250, chardet misreads short Windows-1252 files.
@@ -89,13 +90,14 @@ class TextFile:
     @classmethod
     def open(cls, source: Source, encoding: str | None) -> "TextFile":
         """Decodes all of it once, so that a wrong encoding is refused before any row is stored."""
-        encoding, length, ends, has_lines = encoding or _detected(source), 0, 0, True
+        encoding, length, ends, unbroken, has_lines = encoding or _detected(source), 0, 0, 0, True
         try:
             "".encode(encoding)  # refuses the codecs that are not for text, such as zlib
             for text in codecs.iterdecode(source.blocks(), encoding):
                 length += len(text)
                 ends += (found := text.count("\n") or text.count("\r"))
-                has_lines &= found > 0 or len(text) < BLOCK_BYTES // 4
+                unbroken = 0 if found else unbroken + len(text)
+                has_lines &= unbroken < MAX_LINE
         except UnicodeError as error:
             line = ends + getattr(error, "object", b"").count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise Invalid(
