@@ -2,6 +2,8 @@
 
 import random
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -11,7 +13,7 @@ from askwell.labelling import express_routes
 from askwell.tables import Base
 from tests.conftest import Inline, both_databases
 from tests.data import CLASSES, DEMO
-from tests.harness import as_csv, ok
+from tests.harness import as_csv, ok, wait_for
 
 ANSWERS = [
     {"label": "Advice"},
@@ -32,6 +34,8 @@ def campaign(site):
     pages = [person.person.sign_in() for person in people]
     for turn in range(45):
         who, given = rng.randrange(2), rng.choice([*ANSWERS, {"label": "no such"}, None])
+        if turn % 3 == 0:
+            replies.append(re.sub(r"\s+", " ", pages[who].post(f"{project.path}/label/next").text))
         replies.append(people[who].next())
         task_id = (replies[-1]["task"] or {"id": 1})["id"]
         if given is None:
@@ -52,8 +56,8 @@ def campaign(site):
 
 @both_databases
 def test_both_ways_give_the_same(databases, monkeypatch):
-    results, served, serve = [], [], express_routes._serve
-    monkeypatch.setattr(express_routes, "_serve", lambda *given: served.append(serve(*given)) or served[-1])
+    results, served, serve = [], [], express_routes.Express._serve
+    monkeypatch.setattr(express_routes.Express, "_serve", lambda *given: served.append(serve(*given)) or served[-1])
     monkeypatch.setattr("askwell_worker.jobs.refill.queue_depth", lambda _: 8)
     for routes in (express_routes._ROUTES, {}):
         monkeypatch.setattr(express_routes, "_ROUTES", routes)
@@ -61,6 +65,33 @@ def test_both_ways_give_the_same(databases, monkeypatch):
             results.append(campaign(site))
     assert results[0] == results[1]
     assert len([reply for reply in served if reply]) > 30
+
+
+def test_a_crowd_is_served_in_one_batch_and_a_misfit_spoils_it_for_nobody(site, admin, monkeypatch):
+    project = admin.create(budget=14, evaluation_share=0.5)
+    project.load(as_csv(DEMO[:12]))
+    people = [project.join(f"person-{number}") for number in range(8)]
+    pages, tasks = [person.person.sign_in() for person in people], [person.task() for person in people]
+    batches, go, desk, join = [], threading.Event(), express_routes.Desk, express_routes.Batches.join
+    monkeypatch.setattr(
+        express_routes, "Desk", lambda *given: batches.append(len(given[2])) or (go.wait() and desk(*given))
+    )
+    monkeypatch.setattr(express_routes.Batches, "join", lambda *given: queues.add(given[0]) or join(*given))
+
+    def send(at, label):
+        return pages[at].post(f"/tasks/{tasks[at]['id']}/answer", data={"label": label}).status_code
+
+    with ThreadPoolExecutor(10) as pool:
+        queues, first = set(), pool.submit(send, 0, "yes")
+        wait_for(lambda: batches)
+        rest = pool.map(send, [1, 1, *range(2, 8)], ["no"] * 7 + ["no such"])  # one twice, and one wrongly
+        wait_for(lambda: [len(batch.members) for queue in queues for batch in queue._open.values()] == [8])
+        go.set()
+    assert (batches, first.result(), [*rest]) == ([1, 8], 200, [200] * 8)
+    assert project.get("/budget") == {"total": 14, "spent": 7, "reserved": 5, "remaining": 2}
+    assert sorted(row["label"] for row in project.export()) == ["no"] * 6 + ["yes"]
+    assert site.sql("SELECT count(*), count(DISTINCT item_id) FROM tasks") == [(12, 12)]
+    assert "agrees" in site.output("check")
 
 
 @pytest.mark.parametrize("who", ["outsider", "other member", "deactivated", "cookie"])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, select, tuple_
+from sqlalchemy import ColumnElement, Select, select, tuple_
 from sqlalchemy.orm import Session, joinedload
 
 from askwell.db import exists
@@ -21,10 +21,13 @@ def may_revisit(db: Session, task: Task) -> bool:
     return exists(db, Task.id == task.id, _past(db.get_one(Project, task.project_id)))
 
 
+def newest_first(project: Project, user_id: int) -> Select[Task]:
+    return select(Task).where(_past(project), Task.user_id == user_id).order_by(Task.leased_at.desc(), Task.id.desc())
+
+
 def past_tasks(db: Session, *, project: Project, user_id: int, before: Task | None, limit: int) -> Sequence[Task]:
-    """Newest first."""
-    past = select(Task).where(_past(project), Task.user_id == user_id)
+    past = newest_first(project, user_id)
     if before:
         past = past.where(tuple_(Task.leased_at, Task.id) < (before.leased_at, before.id))
     whole = past.options(joinedload(Task.answer), joinedload(Task.item))
-    return db.scalars(whole.order_by(Task.leased_at.desc(), Task.id.desc()).limit(limit)).all()
+    return db.scalars(whole.limit(limit)).all()

@@ -14,7 +14,9 @@ from askwell.projects.tables import Project
 
 def new_to(user_id: int | ColumnElement[int]) -> ColumnElement[bool]:
     """Queries that this person has neither answered nor skipped."""
-    return ~exists().where(Task.query_id == Query.id, Task.user_id == user_id, Task.state != TaskState.EXPIRED)
+    return ~exists().where(
+        Task.query_id == Query.id, Task.user_id == user_id, Task.state != TaskState.EXPIRED
+    ).correlate_except(Task)
 
 
 def about(condition: ColumnElement[bool]) -> ColumnElement[bool]:

@@ -24,6 +24,7 @@ from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.workshop import Workshop
 
 CROWD = 10  # people at work, whose answers would keep a worker refilling without a pause
+CROWD_REST, MAX_REST_SECONDS = 3, 3  # times as long as the refill took
 
 
 def _choose(snapshot: Snapshot, view: View) -> list[Pick | int]:
@@ -110,4 +111,5 @@ def _refill(snapshot: Snapshot) -> None:
 def refill(workshop: Workshop, job: Job) -> dict[str, float]:
     start, snapshot = time.monotonic(), take_snapshot(workshop, job.project_id)
     _refill(snapshot)
-    return {"rest_seconds": min(1, time.monotonic() - start) if snapshot.project.reserved >= CROWD else 0}
+    rest = min(MAX_REST_SECONDS, CROWD_REST * (time.monotonic() - start))
+    return {"rest_seconds": rest if snapshot.project.reserved >= CROWD else 0}
