@@ -72,9 +72,9 @@ def test_a_crowd_is_served_in_one_batch_and_a_misfit_spoils_it_for_nobody(site, 
     project.load(as_csv(DEMO[:12]))
     people = [project.join(f"person-{number}") for number in range(8)]
     pages, tasks = [person.person.sign_in() for person in people], [person.task() for person in people]
-    batches, go, desk, join = [], threading.Event(), express_routes.Desk, express_routes.Batches.join
+    batches, queues, go, desk, join = [], set(), threading.Event(), express_routes.Desk, express_routes.Batches.join
     monkeypatch.setattr(
-        express_routes, "Desk", lambda *given: batches.append(len(given[2])) or (go.wait() and desk(*given))
+        express_routes, "Desk", lambda *given: batches.append(len(given[2])) or (go.wait(90) and desk(*given))
     )
     monkeypatch.setattr(express_routes.Batches, "join", lambda *given: queues.add(given[0]) or join(*given))
 
@@ -82,7 +82,7 @@ def test_a_crowd_is_served_in_one_batch_and_a_misfit_spoils_it_for_nobody(site, 
         return pages[at].post(f"/tasks/{tasks[at]['id']}/answer", data={"label": label}).status_code
 
     with ThreadPoolExecutor(10) as pool:
-        queues, first = set(), pool.submit(send, 0, "yes")
+        first = pool.submit(send, 0, "yes")
         wait_for(lambda: batches)
         rest = pool.map(send, [1, 1, *range(2, 8)], ["no"] * 7 + ["no such"])  # one twice, and one wrongly
         wait_for(lambda: [len(batch.members) for queue in queues for batch in queue._open.values()] == [8])

@@ -95,8 +95,7 @@ def test_a_column_that_turns_out_to_be_the_label_or_is_left_out_leaves_the_card_
     assert project.change(left_out=["ID", "4"])["left_out"] == ["id", "soil"]
     site.settle()
     assert list(project.task()["item"]["fields"]) == ["height", "leaves"]
-    profiles = [json.loads(profile) for (profile,) in site.sql("SELECT profile FROM spaces ORDER BY id")]
-    assert [len(profile) for profile in profiles] == [5, 4, 2]
+    assert site.sql("SELECT json_array_length(profile) FROM spaces ORDER BY id") == [(5,), (4,), (2,)]
     assert project.get("/status")["model"]["trained_on"] == 6
     for left_out, cause in ((["colour"], "no column 'colour'"), (list(PLANT_COLUMNS[:4]), "No column is left")):
         assert cause in project.call("PATCH", "", {"left_out": left_out}).json()["detail"]
