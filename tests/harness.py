@@ -33,12 +33,12 @@ def as_csv(rows, header=("text", "label")):
     return text.getvalue()
 
 
-def wait_for(condition, seconds=90):
+def wait_for(condition, seconds=90, longest_pause=0.5):
     start = time.monotonic()
     while not (result := condition()):
         waited = time.monotonic() - start
         assert waited < seconds, f"still false after {seconds} s"
-        time.sleep(min(0.5, 0.05 + waited / 10))  # asking all the time would take a core from the worker
+        time.sleep(min(longest_pause, 0.05 + waited / 10))  # asking all the time would take a core from the worker
     return result
 
 

@@ -55,17 +55,27 @@ def test_sixteen_annotators_race_for_a_budget_of_300(real):
     assert "Traceback" not in real.log.read_text()
 
 
+def kill_in_an_import(admin, workers):
+    """Gives the project and the import that was cut short, or None if it ended too soon."""
+    project = admin.create()
+    path = f"/imports/{ok(project.send(numbered(20_000)))['id']}"
+    wait_for(lambda: ok(admin.call("GET", path))["progress"] > 0.5, longest_pause=0.05)  # rows have been written
+    for worker in workers:
+        worker.suspend()
+    run = ok(admin.call("GET", path))
+    for worker in workers:
+        worker.kill() if run["state"] == "running" else worker.resume()
+    return (project, run["id"]) if run["state"] == "running" else None
+
+
+def workers_of(up):
+    return wait_for(lambda: len(children := psutil.Process(up.pid).children()) == 2 and children)
+
+
 def test_a_worker_killed_in_an_import_is_restarted_and_the_import_is_whole(real):
     with real.serving("up") as up:
         admin = real.person("admin", admin=True)
-        project = admin.create()
-        import_id = ok(project.send(numbered(20_000)))["id"]
-        wait_for(lambda: ok(admin.call("GET", f"/imports/{import_id}"))["progress"] > 0)
-        killed = psutil.Process(up.pid).children()
-        for worker in killed:
-            worker.kill()
-        assert len(killed) == 2
-        assert ok(admin.call("GET", f"/imports/{import_id}"))["state"] == "running"
+        project, import_id = wait_for(lambda: kill_in_an_import(admin, workers_of(up)))
         run = project.finished(import_id)
         assert (run["state"], run["added"], run["duplicates"]) == ("done", 20_000, 0)
 
@@ -74,10 +84,7 @@ def test_a_worker_killed_in_an_import_is_restarted_and_the_import_is_whole(real)
 def test_a_dead_worker_s_job_moves_to_another_worker(real):
     with real.serving("serve"), real.process("worker", "--lane", "import") as first:
         admin = real.person("admin", admin=True)
-        project = admin.create()
-        import_id = ok(project.send(numbered(20_000)))["id"]
-        wait_for(lambda: ok(admin.call("GET", f"/imports/{import_id}"))["progress"] > 0)
-        first.kill()
+        project, import_id = wait_for(lambda: kill_in_an_import(admin, [psutil.Process(first.pid)]))
         with real.process("worker", "--lane", "import", "--lane", "refill"):  # which gives it another id
             assert project.finished(import_id)["added"] == 20_000
 
@@ -102,7 +109,7 @@ def test_with_no_worker_labelling_goes_on_and_the_worker_catches_up(real):
 
 def stop_with(up, stop):
     """Every other test here ends with SIGTERM. Gives the exit status, once the workers are gone too."""
-    workers = wait_for(lambda: len(children := psutil.Process(up.pid).children()) == 2 and children)
+    workers = workers_of(up)
     up.send_signal(stop)
     status = up.wait(30)
     wait_for(lambda: all(map(has_ended, workers)))
