@@ -21,14 +21,16 @@ def accuracy(project, test):
     return right / len(test)
 
 
-def trial(installation, data, answers, pause, embedded):
+def trial(installation, data, answers, pause, as_simulated):
     truth = dict(read_labelled(data / "train.csv"))
     project = installation.person("admin", admin=True).create(
         sorted(set(truth.values())), budget=answers, parameters={"compare": False}
     )
     uploaded = time.monotonic()
     ok(project.send((data / "train.csv").read_bytes()))
-    wait_for(lambda: not embedded or (status := project.get("/status"))["embedded"] == status["items"] > 0, 900)
+    if as_simulated:
+        project.load((data / "test.csv").read_bytes(), use="test")
+        wait_for(lambda: (status := project.get("/status"))["embedded"] == status["items"], 900)
     task = project.await_task()
     first_task = time.monotonic() - uploaded
     while task:
@@ -48,13 +50,13 @@ def main():
     parser.add_argument("--answers", type=int, default=200)
     parser.add_argument("--pause", type=float, default=0, help="seconds spent on each item")
     parser.add_argument(
-        "--embedded", action="store_true", help="begin once the whole pool is embedded, as a simulation does"
+        "--as-simulated", action="store_true", help="upload the test file too, and wait until all is embedded"
     )
     parser.add_argument("--runs", type=int, default=3)
     given = parser.parse_args()
     for _ in range(given.runs):
         with tempfile.TemporaryDirectory() as folder, (installation := Installation(folder)).serving("up"):
-            trial(installation, given.data.resolve(), given.answers, given.pause, given.embedded)
+            trial(installation, given.data.resolve(), given.answers, given.pause, given.as_simulated)
 
 
 if __name__ == "__main__":

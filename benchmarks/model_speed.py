@@ -6,6 +6,7 @@ python -m benchmarks.model_speed --data FOLDER
 import time
 
 import numpy as np
+import torch
 from sentence_transformers import SentenceTransformer
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -54,10 +55,10 @@ def embedding(bench, runs):
 def writing(bench):
     name, texts = bench.protocol.parameters.generator, [bench.data.contents[row] for row in bench.corpus[: 8 * PROMPTS]]
     own, prompts = bench.pretrained.generator(name), [texts[at : at + 8] for at in range(0, len(texts), 8)]
-    tokenizer, plain = AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(name)
+    tokenizer = AutoTokenizer.from_pretrained(name)
     ends = [token for token in range(len(tokenizer)) if "\n" in tokenizer.decode(token)] + tokenizer.all_special_ids
 
-    def generate(lines):
+    def generate(plain, lines):
         plain.generate(
             **tokenizer("".join(f"- {line}\n" for line in lines) + "-", return_tensors="pt"),
             **{"do_sample": True, "top_k": language_model.TOP_K, "temperature": language_model.TEMPERATURE},
@@ -66,11 +67,14 @@ def writing(bench):
             eos_token_id=ends,
         )
 
-    theirs, ours = (
-        seconds(lambda: [*map(generate, prompts)]),
-        seconds(lambda: [own.write(lines, 0) for lines in prompts]),
-    )
-    return [*(f"{of / PROMPTS / language_model.BATCH:.2f}" for of in (theirs, ours)), f"{theirs / ours:.1f}x"]
+    def with_generate(dtype):
+        plain = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
+        torch.manual_seed(0)
+        return seconds(lambda: [generate(plain, lines) for lines in prompts])
+
+    theirs = [*map(with_generate, (torch.bfloat16, torch.float32))]
+    ours = seconds(lambda: [own.write(lines, 0) for lines in prompts])
+    return [*(f"{of / PROMPTS / language_model.BATCH:.2f}" for of in (*theirs, ours)), f"{min(theirs) / ours:.1f}x"]
 
 
 def main():
@@ -79,7 +83,7 @@ def main():
     header = ["texts a second", "`encode`", "Askwell", "", "accuracy, exact", "with 8 bits"]
     print_table(header, [[name, *embedding(bench, given.runs)] for name, bench in benches.items()])
     print_table(
-        ["seconds a sentence", "`generate`", "Askwell", ""],
+        ["seconds a sentence", "`generate`, 16 bits", "32 bits", "Askwell", "against the faster"],
         [[name, *writing(bench)] for name, bench in benches.items()],
     )
 
