@@ -147,7 +147,10 @@ def test_a_second_project_borrows_the_first_one_s_vectors(site, admin, monkeypat
 
 def test_eight_bit_weights_give_nearly_the_same_vectors(tmp_path):
     encoder, texts = PRETRAINED.encoder(ENCODER), [text for text, _ in DEMO[:40]]
-    exact, quick = encoder.encode(texts), pretrained.encode_many(encoder, ENCODER, texts, tmp_path)
+    exact = pretrained.encode_many(encoder, ENCODER, texts, tmp_path, left=40)
+    assert not [*tmp_path.iterdir()]
+    quick = pretrained.encode_many(encoder, ENCODER, texts, tmp_path)
+    assert np.array_equal(quick, pretrained.encode_many(encoder, ENCODER, texts, tmp_path, left=40))
     assert np.allclose(exact, encoder.model.encode(texts, normalize_embeddings=True), atol=1e-4)
     assert len(list(tmp_path.glob("*.onnx"))) == 1
     assert np.einsum("nd,nd->n", exact, quick).min() > 0.95

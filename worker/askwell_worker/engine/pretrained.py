@@ -34,12 +34,13 @@ def model_stamp(name: str) -> str | None:
     return Path(found).parent.name if isinstance(found, str) else None
 
 
-def encode_many(encoder: Encoder, name: str, contents: Sequence[Any], folder: Path) -> Vectors:
-    """Some of many items, with 8-bit weights if the encoder can have them. Those are kept in `folder`."""
+def encode_many(encoder: Encoder, name: str, contents: Sequence[Any], folder: Path, left: int = MANY) -> Vectors:
+    """Some of many items, with 8-bit weights if those are in `folder`, or enough is `left` to be worth making them."""
     if not isinstance(encoder, HasInt8):
         return encoder.encode(contents)
     key = hashlib.blake2b(f"{name} {model_stamp(name)}".encode(), digest_size=8).hexdigest()
-    return encoder.encode_quickly(contents, folder / f"int8-{key}.onnx")
+    file = folder / f"int8-{key}.onnx"
+    return encoder.encode_quickly(contents, file) if left >= MANY or file.exists() else encoder.encode(contents)
 
 
 @contextmanager

@@ -62,7 +62,8 @@ def _embed_slice(workshop: Workshop, snapshot: Snapshot, encoder: Encoder) -> No
     # Making 8-bit weights takes some seconds, so the first questions do not wait for it.
     many = len(snapshot.catalogue.corpus) >= MANY and not snapshot.unstarted and not len(snapshot.needed_now)
     folder = workshop.settings.artifacts_dir / "encoders"
-    encode = partial(encode_many, encoder, snapshot.space.encoder, folder=folder) if many else encoder.encode
+    quickly = partial(encode_many, encoder, snapshot.space.encoder, folder=folder, left=len(missing))
+    encode = quickly if many else encoder.encode
     while done < len(missing) and time.monotonic() < deadline:
         batch = _batch(workshop.contents(project, missing[done : done + BATCH_ITEMS[project.kind]]))
         ids = missing[done : done + len(batch)]

@@ -1,5 +1,7 @@
 """A sentence encoder with 8-bit weights, on ONNX Runtime."""
 
+import ctypes
+import gc
 import logging
 import warnings
 from collections.abc import Callable, Sequence
@@ -55,6 +57,13 @@ def _export(model: torch.nn.Module, example: dict[str, Any], file: Path) -> None
         logging.disable(logging.NOTSET)
 
 
+def _give_back_memory() -> None:
+    """Exporting frees some hundreds of MB, which glibc would keep for as long as the worker lives."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def quantised(
     model: torch.nn.Module,
     features: Callable[[Sequence[str]], dict[str, Any]],
@@ -67,6 +76,7 @@ def quantised(
     try:
         if not file.exists():
             _export(model, features(_PROBES[2:4]), file)
+            _give_back_memory()
         session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
 
         def run(batch: dict[str, Any]) -> Vectors:
