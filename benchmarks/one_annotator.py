@@ -103,9 +103,11 @@ def ours(folder, path, size, rows):
         print(f"Askwell: {size:,} rows imported in {send(project, path):.1f} s", flush=True)
         wait_for(lambda: project.get("/status")["queued"], 300)
         server, labels = psutil.Process(up.pid), iter(["yes", "no"] * 1000)
-        cpu, workers = cpu_for_a_label(
-            lambda: ok(project.answer(project.task(), next(labels))), [server], server.children()
-        )
+
+        def label():
+            ok(project.answer(project.task(), next(labels)))
+
+        cpu, workers = cpu_for_a_label(label, [server], server.children())
         memory = server.memory_info().rss / 1e6
         print(
             f"Askwell, {size:,} items: {cpu:.1f} ms of CPU a label ({workers:.1f} in the workers), {memory:.0f} MB",
@@ -113,6 +115,9 @@ def ours(folder, path, size, rows):
         )
         if size == SMALL:
             our_key_press(installation, admin, project, rows)
+            project.change(overlap=2)  # last, as its half-answered queries keep the project on the general code
+            (cpu,) = cpu_for_a_label(label, [server])
+            print(f"Askwell, with overlap: {cpu:.1f} ms of CPU a label", flush=True)
 
 
 def main():
