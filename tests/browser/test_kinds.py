@@ -47,7 +47,8 @@ def why_and_export(page, button):
     page.get_by_role("link", name="Overview").click()
     page.get_by_role("link", name="Questions").click()
     expect(page.get_by_role("link", name="Why this item?")).to_have_count(6)
-    page.get_by_role("link", name="Why this item?").first.click()
+    # The fifth is drawn for the uniform sample, so it has no point, and is listed first or second.
+    page.get_by_role("link", name="Why this item?").nth(2).click()
     expect(page.locator("#map svg .chosen")).to_be_visible()
     expect(page.locator("#point")).to_be_visible()
     check_page(page)
