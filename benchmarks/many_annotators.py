@@ -25,7 +25,7 @@ from askwell.db import Database
 from askwell.settings import Settings
 from benchmarks.files import peak_memory, send, write_file
 from tests.cluster import Cluster
-from tests.harness import Installation, ok, read_labelled, wait_for
+from tests.harness import Installation, as_csv, ok, read_labelled, wait_for
 
 PAUSE, ITEMS = 2, 30_000
 
@@ -77,25 +77,37 @@ class Annotator:
         return waits
 
 
-def annotators(installation, project, count, purpose, labels):
+def annotators(installation, project, count, purpose, labels, cap):
     settings = Settings(data_dir=installation.data_dir, database_url=installation.env.get("ASKWELL_DATABASE_URL"))
     with Database(settings.url).session() as db:
         for number in range(count):
             user = accounts.add_user(db, username=f"{purpose}-{number}", admin=False)
-            ok(project.call("PUT", f"/members/{user.id}", {"role": "annotator"}))
+            ok(project.call("PUT", f"/members/{user.id}", {"role": "annotator", "cap": cap}))
             yield Annotator(installation, project, credentials.issue(db, purpose, user_id=user.id)[1], labels)
 
 
-def trial(installation, up, admin, rows, way, count, seconds):
-    labels = [label for _, label in rows]
+def as_a_team(project, seeds):
+    """Three people an item, and a tenth of the tasks as gold checks."""
+    project.load(as_csv([(f"{text} #{at}", label) for at, (text, label) in enumerate(seeds)]), use="seed")
+    ok(project.call("POST", "/gold"))
+    project.change(overlap=3, gold_share=0.1)
+
+
+def trial(installation, up, admin, rows, way, count, given):
+    labels, seconds = [label for _, label in rows], given.seconds
     project = admin.create(sorted(set(labels)), budget=ITEMS)
+    if given.team:
+        as_a_team(project, [(text.upper(), label) for text, label in rows[:50]])
     send(project, write_file(installation.folder / "rows.csv", rows, ITEMS))
-    wait_for(lambda: project.get("/status")["embedded"] == ITEMS, 300)
-    people = [*annotators(installation, project, count, Purpose.LOGIN if way == "on_the_page" else Purpose.API, labels)]
+    wait_for(lambda: project.get("/status")["embedded"] >= ITEMS, 300)
+    purpose = Purpose.LOGIN if way == "on_the_page" else Purpose.API
+    people = [*annotators(installation, project, count, purpose, labels, ITEMS if given.team else None)]
     with ThreadPoolExecutor(count) as pool, peak_memory(psutil.Process(up.pid)) as peak:
         waits = 1000 * np.concatenate([*pool.map(lambda person: person.work(way, seconds), people)])
     audit = project.export("audit")
-    assert len(audit) == len({row["item_id"] for row in audit}) == len(waits) == project.get("/budget")["spent"]
+    assert len(audit) == len(waits) == project.get("/budget")["spent"]
+    assert len(audit) == len({(row["item_id"], row["annotator"]) for row in audit})
+    assert max(Counter(row["item_id"] for row in audit if not row["gold"]).values()) == project.get()["overlap"]
     project.change(state="archived")
     fallback = Counter(row["strategy"] for row in audit)["fallback"] / len(audit)
     return f"{len(waits):,} | {np.median(waits):.0f} | {np.quantile(waits, 0.95):.0f} | {fallback:.1%} | {peak[0]:.0f}"
@@ -107,6 +119,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--databases", nargs="+", default=["PostgreSQL", "SQLite"])
     parser.add_argument("--ways", nargs="+", default=["on_the_page", "through_the_api"])
+    parser.add_argument("--team", action="store_true", help="with overlap, gold checks and caps")
     given = parser.parse_args()
     rows = read_labelled(given.data / "train.csv")
     print("| database | people | | answers | median ms | p95 ms | fallback | server MB |\n" + "|---" * 8 + "|")
@@ -122,7 +135,7 @@ def main():
             )
             up, admin = stack.enter_context(installation.serving("up")), installation.person("admin", admin=True)
             for way in given.ways:
-                found = trial(installation, up, admin, rows, way, count, given.seconds)
+                found = trial(installation, up, admin, rows, way, count, given)
                 print(f"| {database} | {count} | {way.replace('_', ' ')} | {found} |", flush=True)
 
 

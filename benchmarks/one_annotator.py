@@ -8,6 +8,7 @@ import argparse
 import shutil
 import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -16,6 +17,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks import label_studio
 from benchmarks.files import send, write_file
+from benchmarks.many_annotators import as_a_team
 from tests.harness import Installation, as_csv, ok, read_labelled, wait_for
 
 LABELS, PRESSES, SMALL = 300, 20, 7000
@@ -104,8 +106,8 @@ def ours(folder, path, size, rows):
         wait_for(lambda: project.get("/status")["queued"], 300)
         server, labels = psutil.Process(up.pid), iter(["yes", "no"] * 1000)
 
-        def label():
-            ok(project.answer(project.task(), next(labels)))
+        def label(person=project):
+            ok(person.answer(person.task(), next(labels)))
 
         cpu, workers = cpu_for_a_label(label, [server], server.children())
         memory = server.memory_info().rss / 1e6
@@ -115,9 +117,10 @@ def ours(folder, path, size, rows):
         )
         if size == SMALL:
             our_key_press(installation, admin, project, rows)
-            project.change(overlap=2)  # last, as its half-answered queries keep the project on the general code
-            (cpu,) = cpu_for_a_label(label, [server])
-            print(f"Askwell, with overlap: {cpu:.1f} ms of CPU a label", flush=True)
+            as_a_team(project, [(text.upper(), next(labels)) for text, _ in rows[:50]])
+            team = cycle([project.join(f"person-{number}", cap=LABELS) for number in range(3)])
+            (cpu,) = cpu_for_a_label(lambda: label(next(team)), [server])
+            print(f"Askwell, with overlap, gold checks and caps: {cpu:.1f} ms of CPU a label", flush=True)
 
 
 def main():

@@ -17,6 +17,8 @@ CONNECTIONS = 16
 MAX_ID = 2**63 - 1
 _ROWS_A_STATEMENT = 500
 
+Reader = Session | sa.Connection
+
 
 def now() -> datetime:
     return datetime.now(UTC)

@@ -56,6 +56,12 @@ def parts_of(value: dict[str, Any]) -> dict[str, Any]:
     return {"value": value, "label_id": next(iter(value.get("labels", ())), None), "proposal": proposal}
 
 
+def entry_kind(value: dict[str, Any], *, gold: bool, again: bool) -> EntryKind:
+    if gold or again:
+        return EntryKind.GOLD if gold else EntryKind.OVERLAP
+    return EntryKind.REJECTION if value.get("rejected") else EntryKind.LABEL
+
+
 def _take_late(db: Session, project: Project, task: Task) -> None:
     lapse, query = "You skipped it" if task.state == TaskState.SKIPPED else "Your time for it ran out", task.query
     if query and query.state == QueryState.WITHDRAWN:
@@ -73,10 +79,10 @@ def _add(db: Session, project: Project, task: Task, value: dict[str, Any], secon
     if task.state != TaskState.LEASED:
         _take_late(db, project, task)
     query = task.query
-    others = answers_to(db, query) if query and query.taken > 1 else []
-    kind = EntryKind.OVERLAP if others else EntryKind.REJECTION if value.get("rejected") else EntryKind.LABEL
+    others = answers_to(db, query.id) if query and query.taken > 1 else []
+    kind = entry_kind(value, gold=query is None, again=bool(others))
     project.reserved -= 1
-    charge(db, project, kind if query else EntryKind.GOLD, user_id=task.user_id, task_id=task.id)
+    charge(db, project, kind, user_id=task.user_id, task_id=task.id)
     task.state = TaskState.ANSWERED
     task.answer = answer = Answer(
         **parts_of(value),

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field
@@ -74,8 +74,8 @@ class SkipOut(BaseModel):
     skipped: Literal[True] = True
 
 
-def ready_out(project: Project, task: Task | Leased, item: TextOut | RowOut | ImageOut) -> NextOut:
-    labels = [LabelOut.model_validate(label) for label in project.labels]
+def ready_out(request: Request, db: Session, project: Project, task: Task | Leased) -> NextOut:
+    labels, item = [LabelOut.model_validate(label) for label in project.labels], _item_of(request, db, project, task)
     shortlist = [label.name for label in labels if label.id in task.shortlist] if task.shortlist else None
     return NextOut(
         state="ready",
@@ -95,11 +95,12 @@ def answer_out(project: Project, answer: Answer) -> AnswerOut:
     )
 
 
-def _item_of(request: Request, db: Session, project: Project, task: Task) -> TextOut | RowOut | ImageOut:
+def _item_of(request: Request, db: Session, project: Project, task: Task | Leased) -> TextOut | RowOut | ImageOut:
+    if project.kind == Kind.TEXT:
+        return TextOut(text=task.item.text)
     if project.kind == Kind.IMAGE:
         return ImageOut(image_url=f"{link_base(request)}{API_PREFIX}/tasks/{task.id}/image")
-    (content,) = contents_of(db, project, [task.item_id])
-    return RowOut(fields=content) if isinstance(content, dict) else TextOut(text=str(content))
+    return RowOut(fields=cast(dict[str, Any], contents_of(db, project, [task.item.id])[0]))
 
 
 @router.post("/projects/{project_id}/tasks/next")
@@ -108,7 +109,7 @@ def get_next_task(request: Request, project: MemberProject, me: Me, db: Db) -> N
     task = next_task(db, project_id=project.id, user_id=me.id)
     if isinstance(task, NoTask):
         return NextOut(state=task.state, reason=task.reason, detail=task.detail)
-    return ready_out(project, task, _item_of(request, db, project, task))
+    return ready_out(request, db, project, task)
 
 
 @router.get("/tasks/{task_id}/image", response_class=Response, responses=IMAGE_REPLY)

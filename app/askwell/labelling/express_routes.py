@@ -4,20 +4,22 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import parse_qsl
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Request, Response
 from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from askwell.accounts.credentials import digest
 from askwell.accounts.tables import Purpose
 from askwell.errors import AskwellError
-from askwell.items.cards import Card
+from askwell.items.cards import cards_of
 from askwell.labelling.answers import AnswerIn, PageAnswer
-from askwell.labelling.api import TextOut, answer_out, ready_out
+from askwell.labelling.api import answer_out, ready_out
 from askwell.labelling.express import Desk, Key, Leased, NotPlain, Person, project_of
 from askwell.labelling.pages import render_panel
 from askwell.web.access import LOGIN_COOKIE, bearer_token
@@ -29,7 +31,7 @@ THREADS = 64  # most of them wait for the one that serves their batch
 SMALL_BODY = 4096
 REMEMBERED = 10_000  # leases, by whose project an answer finds its batch
 
-Reply = Callable[[], Response]  # made after the commit, with the lock let go
+Reply = Callable[[Session], Response]  # made after the commit, with the lock let go
 
 
 @dataclass
@@ -41,7 +43,7 @@ class Visit:
     leased: Leased | None = None
     reply: Reply | None = None
 
-    @property
+    @cached_property
     def key(self) -> Key:
         if self.route in (answer, next_panel):
             return digest(self.request.cookies.get(LOGIN_COOKIE, "")), Purpose.LOGIN
@@ -59,20 +61,25 @@ def _json(model: BaseModel) -> Response:
 
 def get_next_task(visit: Visit, desk: Desk) -> Reply:
     visit.leased = task = desk.lease(visit.person_at(desk))
-    return lambda: _json(ready_out(desk.project, task, TextOut(text=task.text)))
+    return lambda db: _json(ready_out(visit.request, db, desk.project, task))
 
 
 def answer_task(visit: Visit, desk: Desk) -> Reply:
     if visit.request.headers.get("Content-Type") != "application/json":
         raise NotPlain
     stored = desk.answer(visit.person_at(desk), visit.number, AnswerIn.model_validate_json(visit.body))
-    return lambda: _json(answer_out(desk.project, stored))
+    return lambda _: _json(answer_out(desk.project, stored))
 
 
 def _panel(visit: Visit, desk: Desk, person: Person, previous_id: int | None) -> Reply:
     visit.leased = task = desk.lease(person)
     visit.request.state.role = person.role
-    return lambda: render_panel(visit.request, desk.project, task=task, card=Card(task.text), previous_id=previous_id)
+
+    def reply(db: Session) -> Response:
+        card = cards_of(db, desk.project, [task.item])[task.item.id]
+        return render_panel(visit.request, desk.project, task=task, card=card, previous_id=previous_id)
+
+    return reply
 
 
 def next_panel(visit: Visit, desk: Desk) -> Reply:
@@ -137,7 +144,9 @@ class Express:
         if visit.leased:
             self._projects[visit.leased.id] = project_id
         visit.request.scope["express"] = visit.route.__name__
-        return visit.reply()
+        with suppress(OperationalError), visit.request.app.state.database.session() as db:
+            return visit.reply(db)
+        return None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         line = f"{scope.get('method')} {scope.get('path')}"

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, select, update
 from sqlalchemy.orm import Session, aliased
 
-from askwell.db import count
+from askwell.db import Reader, count
 from askwell.items.tables import FROM_A_FILE, Import, ImportState, Item, Use
 from askwell.labelling import slots
 from askwell.labelling.tables import UNASKED, Query, QueryState, Task, TaskState
@@ -50,7 +50,7 @@ NEXT_DRAW = _next_draw()
 _ANY_UNASKED = select(Item.id).where(Item.id.in_(_first_unasked())).limit(1)
 
 
-def next_unasked_item(db: Session, project: Project) -> int | None:
+def next_unasked_item(db: Reader, project: Project) -> int | None:
     return db.scalar(_ANY_UNASKED, {"project": project.id})
 
 

@@ -4,12 +4,18 @@ import random
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 from sqlalchemy.orm import Session
 
-from askwell.db import count, now
+from askwell.db import Reader, now
 from askwell.labelling.tables import Query, QueryState, Task, TaskState
 from askwell.projects.tables import Membership, Project
+
+_CHARGEABLE = select(func.count()).where(
+    Task.project_id == bindparam("project"),
+    Task.user_id == bindparam("user"),
+    (Task.state == TaskState.ANSWERED) | (Task.state == TaskState.LEASED),
+)
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,8 @@ def _settle(project: Project, query: Query) -> None:
     project.held += _held_for(query)
 
 
-def _shift(project: Project, query: Query | None, by: int) -> None:
+def shift(project: Project, query: Query | None, by: int) -> None:
+    """Takes or frees one slot and its unit. A gold check has only the unit."""
     if query:
         project.held -= _held_for(query)
         if query.taken == 0:
@@ -73,19 +80,20 @@ def can_afford(project: Project, query: Query | None) -> bool:
     return project.remaining >= 1 if query.taken else can_start(project)
 
 
+def reached(db: Reader, project: Project, user_id: int, cap: int | None) -> bool:
+    return cap is not None and db.execute(_CHARGEABLE, {"project": project.id, "user": user_id}).scalar_one() >= cap
+
+
 def at_cap(db: Session, project: Project, user_id: int) -> bool:
     membership = db.get(Membership, (project.id, user_id))
-    if membership is None or membership.cap is None:
-        return False
-    own = (Task.project_id == project.id, Task.user_id == user_id)
-    return count(db, Task, *own, Task.state.in_([TaskState.ANSWERED, TaskState.LEASED])) >= membership.cap
+    return reached(db, project, user_id, membership.cap if membership else None)
 
 
 def take(db: Session, project: Project, task: Task) -> None:
     """Gives the task a free slot of its query, and reserves a unit."""
     query = task.query
     used = set(db.scalars(select(Task.slot).where(Task.query_id == query.id))) if query and query.taken else set()
-    _shift(project, query, +1)
+    shift(project, query, +1)
     task.slot = min(set(range(query.slots)) - used) if query else None
 
 
@@ -100,7 +108,7 @@ def lease(db: Session, project: Project, task: Task) -> Task:
 
 
 def release(project: Project, task: Task, state: TaskState) -> None:
-    _shift(project, task.query, -1)
+    shift(project, task.query, -1)
     task.state, task.slot = state, None
 
 

@@ -1,19 +1,15 @@
 """Handing a person their next task, and taking a skipped one back."""
 
-import random
-
-from sqlalchemy import exists as sql_exists
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import locked
 from askwell.db import exists
 from askwell.errors import Conflict
-from askwell.items.tables import FROM_A_FILE, Item, Use
-from askwell.labelling import queue, slots
+from askwell.items.tables import Item
+from askwell.labelling import gold, queue, slots
 from askwell.labelling.reasons import NoTask, why_barred, why_no_task
-from askwell.labelling.tables import OPEN, Query, QueryState, Task, TaskState
-from askwell.progress.tables import Finding
+from askwell.labelling.tables import Query, QueryState, Task, TaskState
 from askwell.projects.tables import Project
 from askwell.strategies import FALLBACK, UNIFORM
 
@@ -53,27 +49,12 @@ def _query_for(db: Session, project: Project, user_id: int) -> Query | None:
     return _first_query(db, project, QueryState.RETURNED, user_id) or _new_query(db, project, user_id)
 
 
-def _gold_check(db: Session, project: Project, user_id: int) -> Task | None:
-    """Only while there is other work, and only with an item that this person has never seen."""
-    if random.random() >= project.gold_share or not slots.can_start(project):
-        return None
-    waiting = exists(db, Query.project_id == project.id, Query.state.in_(OPEN), queue.new_to(user_id))
-    if not waiting and not (project.falls_back and queue.next_unasked_item(db, project)):
-        return None
-    seen = sql_exists().where(Task.item_id == Item.id, Task.user_id == user_id)
-    gold = select(Item).where(Item.project_id == project.id, Item.gold.is_not(None), Item.label_id.is_not(None), ~seen)
-    gold = gold.where(Item.use != Use.TEST, *[~FROM_A_FILE] * project.generated_only)
-    if (item := db.scalar(gold.order_by(Item.gold).limit(1))) is None:
-        return None
-    finding = db.get(Finding, item.id) if project.shortlist else None
-    return Task(project_id=project.id, item=item, user_id=user_id, shortlist=finding.likeliest if finding else None)
-
-
 def _task_for(db: Session, project: Project, user_id: int) -> Task | None:
     if project.remaining < 1 or slots.at_cap(db, project, user_id):
         return None
-    if task := _gold_check(db, project, user_id):
-        return task
+    if gold.is_due(project) and (check := gold.check_for(db, project, user_id)):
+        item = db.get_one(Item, check.item_id)
+        return Task(project_id=project.id, item=item, user_id=user_id, shortlist=check.shortlist)
     if (query := _query_for(db, project, user_id)) is None:
         return None
     before = select(Task).where(Task.query_id == query.id, Task.user_id == user_id)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, bindparam, select, update
 from sqlalchemy.orm import Session
 
-from askwell.db import count
+from askwell.db import Reader, count
 from askwell.items.tables import Item, Use
 from askwell.labelling.tables import Answer, Query, Task
 from askwell.projects.tables import Project
 
 Given = tuple[int, int | None]  # a person, and their label or None for a rejection
+_GIVEN = select(Answer.user_id, Answer.label_id).join(Task).where(Task.query_id == bindparam("query"))
 
 
 class Verdict(NamedTuple):
@@ -21,7 +22,7 @@ class Verdict(NamedTuple):
     votes: str | None
 
 
-def _verdict(project: Project, answers: Sequence[Given], slots: int) -> Verdict:
+def verdict_of(project: Project, answers: Sequence[Given], slots: int) -> Verdict:
     """More than half decide, unless one gives a label and another rejects. Answers that are set aside do not count."""
     counted = sorted((user_id, label_id or 0) for user_id, label_id in answers if user_id not in project.set_aside)
     votes = " ".join(f"{user_id}:{label_id}" for user_id, label_id in counted) if len(counted) > 1 else None
@@ -33,17 +34,16 @@ def _verdict(project: Project, answers: Sequence[Given], slots: int) -> Verdict:
 
 
 def _standing(project: Project, item: Any, answers: Sequence[Given], slots: int) -> Verdict:
-    verdict = _verdict(project, answers, slots)
+    verdict = verdict_of(project, answers, slots)
     return verdict if item.use == Use.POOL and not item.ruled else Verdict(item.label_id, None, verdict.votes)
 
 
-def answers_to(db: Session, query: Query) -> list[Given]:
-    given = select(Answer.user_id, Answer.label_id).join(Task).where(Task.query_id == query.id)
-    return [(user_id, label_id) for user_id, label_id in db.execute(given)]
+def answers_to(db: Reader, query_id: int) -> list[Given]:
+    return [(user_id, label_id) for user_id, label_id in db.execute(_GIVEN, {"query": query_id})]
 
 
 def decide(db: Session, project: Project, query: Query, answers: Sequence[Given] | None = None) -> None:
-    verdict = _standing(project, query.item, answers_to(db, query) if answers is None else answers, query.slots)
+    verdict = _standing(project, query.item, answers_to(db, query.id) if answers is None else answers, query.slots)
     project.disputed += bool(verdict.disputed) - bool(query.disputed)
     query.item.label_id, query.disputed, query.votes = verdict
 
