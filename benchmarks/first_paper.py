@@ -35,6 +35,7 @@ PAPER = {
     "ssvae-random": "82.1 (1.0)",
     "ssvae-confidence": "82.1 (3.5)",
 }
+DISTILBERT = "distilbert/distilbert-base-uncased"
 PARTS = ("linear", "figure", "checks", "finetuned", "paper-size")
 
 
@@ -122,7 +123,7 @@ def main():
     given = parser.parse_args()
     settings, parts = Settings(), given.part or PARTS[1:]
     protocol = Protocol.of(
-        ["preset=quick", "filters=paper", "calibrate=false", "walks=1", *given.set],
+        ["preset=quick", "filters=paper", "calibrate=false", "walks=1", f"finetune_model={DISTILBERT}", *given.set],
         generator=settings.generator,
         encoder="intfloat/e5-small-v2",
         labeller="distilbert/distilbert-base-uncased-finetuned-sst-2-english",

@@ -11,6 +11,7 @@ from askwell_worker.engine.classifiers.calibration import calibrated
 from askwell_worker.engine.classifiers.finetuned import Finetuning
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.prior import Prior
+from askwell_worker.engine.classifiers.unfrozen import Unfreezing
 from askwell_worker.engine.generators import lessons
 from askwell_worker.engine.generators.generator import Generator, padded
 from askwell_worker.engine.generators.tokeniser import Tokeniser
@@ -133,7 +134,15 @@ def finetuning():
     return Finetuning(TEXTS[:48], LABELS[:48], names=list(MOODS), parameters=parameters, seed=0, device="cpu")
 
 
-@pytest.mark.parametrize("start", [lambda: training("cvae", ONE_HOT, replace(RECIPE, epochs=2, layers=2)), finetuning])
+def unfreezing():
+    head = np.random.default_rng(0).normal(size=(3, 384)).astype(np.float32), np.zeros(3, np.float32)
+    parameters = Parameters(finetune_epochs=2)
+    return Unfreezing(TEXTS[:48], LABELS[:48], encoder=ENCODER, head=head, parameters=parameters, seed=0, device="cpu")
+
+
+@pytest.mark.parametrize(
+    "start", [lambda: training("cvae", ONE_HOT, replace(RECIPE, epochs=2, layers=2)), finetuning, unfreezing]
+)
 def test_a_resumed_run_equals_an_unbroken_one(start):
     unbroken, broken, resumed = finish(start()).checkpoint(), start(), start()
     for _ in range(4):

@@ -79,6 +79,40 @@ def test_a_table_s_model_is_taken_away_too(site, admin, tmp_path):
 
 
 @sqlite_only
+def test_the_encoder_is_fine_tuned_from_the_linear_model_and_taken_away(site, admin, tmp_path):
+    labels, parameters = CLASSES[::-1], {"finetune_epochs": 2, "finetune_rate": 2e-4}
+    project = seeded(admin, DEMO[:32], labels, encoder=ENCODER, classifier="finetuned", parameters=parameters)
+    texts = [text for text, _ in DEMO[:12]]
+
+    def confidence():
+        with site.answering():
+            found = ok(project.predict(texts))["predictions"]
+        return np.array([row["probabilities"][TRUTH[text]] for text, row in zip(texts, found, strict=True)])
+
+    before = confidence()
+    ok(project.call("POST", "/models", {}))
+    site.settle()
+    assert project.get("/status")["model"]["kind"] == "finetuned"
+    assert confidence().min() > 0.5  # a new head would know next to nothing after these four steps
+    folder = download(site, project, tmp_path / "model")
+    served = assert_same(site, project, folder, as_csv([[text] for text in NEW], ["text"]), NEW)
+    assert run_card(folder) == pytest.approx(served[0]["probabilities"], abs=1e-3)
+    project.change(classifier="linear")
+    assert confidence() == pytest.approx(before, abs=1e-4)  # the encoder that projects share is as it was
+
+    project.change(classifier="finetuned")
+    next(site.data_dir.glob("artifacts/**/modules.json")).unlink()
+    site.workshop._projects.clear()
+    with site.answering():
+        assert "trained again" in project.predict(texts).json()["detail"]
+
+    ok(project.call("POST", "/models", {}))
+    project.change(encoder="tfidf")
+    site.settle(["embed", "refill"])
+    assert [training["state"] for training in project.results("/trainings")] == ["lost", "cancelled"]
+
+
+@sqlite_only
 def test_when_the_budget_ends_the_better_model_on_the_uniform_sample_is_offered(site, admin, tmp_path, monkeypatch):
     for module in ("askwell.models.trainings", "askwell_worker.jobs.finetuning"):
         monkeypatch.setattr(f"{module}.MIN_JUDGED", 10)

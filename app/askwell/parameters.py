@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from askwell.errors import Invalid
+from askwell.kinds import TFIDF
 from askwell.text import Input, ModelName
 
 
@@ -84,7 +85,7 @@ class Parameters(Input):
     walk_step: Annotated[float, Field(gt=0, le=100)] = 0.5
 
     compare: bool = True
-    finetune_model: ModelName = "distilbert/distilbert-base-uncased"
+    finetune_model: ModelName | None = None
     finetune_epochs: Annotated[int, Field(ge=1, le=100)] = 4
     finetune_rate: Annotated[float, Field(gt=0, lt=1)] = 5e-5
 
@@ -92,6 +93,17 @@ class Parameters(Input):
     def recipe(self) -> Recipe:
         given = self.model_dump(include={field.name for field in fields(Recipe)}, exclude_none=True)
         return replace(PRESETS[self.preset], **given)
+
+    @property
+    def transformer(self) -> str:
+        """That is fine-tuned where the encoder is not."""
+        return self.finetune_model or "distilbert/distilbert-base-uncased"
+
+    def unfreezes(self, encoder: str) -> bool:
+        return self.finetune_model is None and encoder != TFIDF
+
+    def finetunes(self, encoder: str) -> str:
+        return encoder if self.unfreezes(encoder) else self.transformer
 
     def behind(self, kind: str) -> dict[str, object]:
         """Those that a trained model of this kind depends on."""

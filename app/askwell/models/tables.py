@@ -41,7 +41,9 @@ class Training(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
     kind: Mapped[str]  # ae, vae, cvae, ssvae or finetuned
     state: Mapped[TrainingState] = mapped_column(default=TrainingState.RUNNING)
-    basis: Mapped[str]  # generators of one basis have the same imports and sizes, so one can start from another
+    # Generators of one basis have the same imports and sizes, so one can start from another.
+    # A fine-tuning's is the project's encoder.
+    basis: Mapped[str]
     stamp: Mapped[str]  # of why it was due, so that it is not due twice
     parameters: Mapped[dict[str, Any]]
     worker_id: Mapped[str | None]

@@ -81,7 +81,7 @@ def _due_generator(db: Session, project: Project) -> Training | None:
 
 def _due_finetuning(db: Session, project: Project) -> Training | None:
     model = current_model(db, project.id)
-    return _draft(project, FINETUNED, "", model.fingerprint) if model else None
+    return _draft(project, FINETUNED, project.encoder, model.fingerprint) if model else None
 
 
 def _wants_finetuning(db: Session, project: Project) -> bool:
@@ -95,6 +95,12 @@ def _wants_finetuning(db: Session, project: Project) -> bool:
     return bool(assessment and model and min(assessment.report["sampled"], model.trained_on * HELD_OUT) >= MIN_JUDGED)
 
 
+def _outdated(training: Training, project: Project, due: Training | None) -> bool:
+    if training.kind == FINETUNED:
+        return training.basis != project.encoder
+    return project.trained_generator is None or bool(due and (due.kind, due.basis) != (training.kind, training.basis))
+
+
 def start_due(db: Session, project: Project, *, labels_settled: bool) -> None:
     """Starts what is due and has not been done or cancelled. The project must be locked."""
     generator = _due_generator(db, project)
@@ -102,10 +108,7 @@ def start_due(db: Session, project: Project, *, labels_settled: bool) -> None:
     finetuning = _due_finetuning(db, project) if ended and labels_settled and _wants_finetuning(db, project) else None
     busy = set()
     for training in running(db, project):
-        outdated = project.trained_generator is None or (
-            generator is not None and (generator.kind, generator.basis) != (training.kind, training.basis)
-        )
-        if training.kind != FINETUNED and outdated:
+        if _outdated(training, project, generator):
             training.state, training.stamp = TrainingState.CANCELLED, ""  # not by a person, so it may come again
         else:
             busy.add(training.kind == FINETUNED)

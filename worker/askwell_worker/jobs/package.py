@@ -22,7 +22,7 @@ from askwell_worker.jobs.serving import fitted
 from askwell_worker.jobs.trained import load_finetuned
 from askwell_worker.jobs.workshop import Workshop
 from askwell_worker.portable.card import card
-from askwell_worker.portable.folder import Manifest, save_finetuned, save_fitted
+from askwell_worker.portable.folder import Manifest, save_fitted
 
 
 def _facts(db: Session, project: Project, model: ModelVersion) -> dict[str, str]:
@@ -56,6 +56,7 @@ def _manifest(db: Session, project: Project, model: ModelVersion) -> Manifest:
         focus_label=None if decision.focus is None else classes[decision.focus],
         threshold=decision.threshold,
         sharpness=1.0,
+        unfrozen=model.settings.get("unfrozen", False),
     )
     return replace(manifest, sharpness=decision.sharpness) if manifest.library == "askwell" else manifest
 
@@ -64,7 +65,7 @@ def _save(workshop: Workshop, project: Project, model: ModelVersion, manifest: M
     sharpness = decision_of(model).sharpness
     try:
         if model.training:
-            save_finetuned(folder, load_finetuned(workshop, project, model.training), manifest.classes, sharpness)
+            load_finetuned(workshop, project, model.training).served(manifest.classes, sharpness).save(folder)
         else:
             classifier = fitted(workshop, project, model)
             save_fitted(folder, manifest, workshop.encoder(project, model.space), classifier, sharpness)

@@ -21,8 +21,8 @@ from askwell.parameters import Parameters
 from askwell.projects.tables import Project
 from askwell_worker import artifacts
 from askwell_worker.engine.arrays import Arrays
+from askwell_worker.engine.classifiers.starting import finetuning
 from askwell_worker.engine.generators import lessons
-from askwell_worker.engine.pretrained import explained
 from askwell_worker.jobs import folders
 from askwell_worker.jobs.finetuning import finetuned_version, finetuning_inputs
 from askwell_worker.jobs.folders import FINETUNED_FOLDER, GENERATOR_FILE
@@ -45,12 +45,12 @@ class _Open:
     saved_at: float = field(default_factory=time.monotonic)
 
 
-def _choose_inputs(snapshot: Snapshot, kind: str, parameters: Parameters) -> Arrays:
+def _choose_inputs(snapshot: Snapshot, training: Training) -> Arrays:
     """Item ids, each with its target: a condition, or a class."""
-    ids, labels = snapshot.training.T
+    (ids, labels), kind, parameters = snapshot.training.T, training.kind, Parameters(**training.parameters)
     classes = np.array([label.id for label in snapshot.project.labels])
     if kind == FINETUNED:
-        return finetuning_inputs(snapshot)
+        return finetuning_inputs(snapshot, unfrozen=parameters.unfreezes(training.basis))
     if kind == "cvae":
         ids, targets = lessons.by_label(snapshot.catalogue.corpus, ids, labels, classes=classes)
     elif kind == "ssvae":
@@ -77,13 +77,16 @@ def _new_loop(workshop: Workshop, project: Project, training: Training, inputs: 
     parameters, texts = Parameters(**training.parameters), workshop.contents(project, inputs["ids"])
     seed, device = (project.random_seed + training.id) % 2**31, workshop.pretrained.chosen_device()
     if training.kind == FINETUNED:
-        from askwell_worker.engine.classifiers.finetuned import Finetuning
-
-        names = [f"{label_id}" for label_id in inputs["classes"]]  # a download gets the names of its day
-        with explained(
-            "classifier", parameters.finetune_model, "Check the parameter finetune_model, and the server's connection."
-        ):
-            return Finetuning(texts, inputs["targets"], names=names, parameters=parameters, seed=seed, device=device)
+        return finetuning(
+            texts,
+            inputs["targets"],
+            names=[f"{label_id}" for label_id in inputs["classes"]],  # a download gets the names of its day
+            encoder=training.basis,
+            head=(inputs["weights"], inputs["bias"]) if "weights" in inputs else None,
+            parameters=parameters,
+            seed=seed,
+            device=device,
+        )
     from askwell_worker.engine.generators.training import GeneratorTraining
 
     with workshop.database.session() as db:
@@ -100,7 +103,7 @@ def _open(workshop: Workshop, training: Training, folder: Path) -> _Open:
     inputs = artifacts.read(folder / "inputs.safetensors")  # frozen, or a resumed run would not be the same run
     if inputs is None:
         shutil.rmtree(folder, ignore_errors=True)
-        inputs = _choose_inputs(snapshot, training.kind, Parameters(**training.parameters))
+        inputs = _choose_inputs(snapshot, training)
         artifacts.write(folder / "inputs.safetensors", inputs)
     loop = _new_loop(workshop, snapshot.project, training, inputs)
     if checkpoint := artifacts.read(folder / "checkpoint.safetensors"):

@@ -7,6 +7,7 @@ from safetensors import SafetensorError
 from askwell.budget.service import locked
 from askwell.errors import Unavailable
 from askwell.models.tables import Training, TrainingState
+from askwell.parameters import Parameters
 from askwell.projects.tables import Project
 from askwell_worker import artifacts
 from askwell_worker.jobs import folders
@@ -15,6 +16,7 @@ from askwell_worker.jobs.workshop import Workshop
 
 if TYPE_CHECKING:
     from askwell_worker.engine.classifiers.finetuned import Finetuned
+    from askwell_worker.engine.classifiers.unfrozen import Unfrozen
     from askwell_worker.engine.generators.generator import Generator
 
 
@@ -37,14 +39,16 @@ def load_generator(workshop: Workshop, project: Project, training: Training) -> 
     return workshop.kept(project, "generator", training.id, load)
 
 
-def load_finetuned(workshop: Workshop, project: Project, training: Training) -> "Finetuned":
-    def load() -> "Finetuned":
+def load_finetuned(workshop: Workshop, project: Project, training: Training) -> "Finetuned | Unfrozen":
+    def load() -> "Finetuned | Unfrozen":
         device = workshop.pretrained.chosen_device()
         from askwell_worker.engine.classifiers.finetuned import Finetuned
+        from askwell_worker.engine.classifiers.unfrozen import Unfrozen
 
         folder = folders.training_folder(workshop.settings, project, training.id) / FINETUNED_FOLDER
         try:
-            return Finetuned(str(folder), device)
+            unfrozen = Parameters(**training.parameters).unfreezes(training.basis)
+            return Unfrozen.load(folder, device) if unfrozen else Finetuned(str(folder), device)
         except (OSError, ValueError, SafetensorError):
             _lost(workshop, training)
 

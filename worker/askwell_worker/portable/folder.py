@@ -1,11 +1,10 @@
 """Writing and reading that folder."""
 
-import copy
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -18,9 +17,6 @@ from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.nearest import Nearest
 from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
-
-if TYPE_CHECKING:
-    from askwell_worker.engine.classifiers.finetuned import Finetuned
 
 FORMAT = 1
 MANIFEST = "askwell.json"
@@ -37,13 +33,14 @@ class Manifest:
     focus_label: str | None
     threshold: float
     sharpness: float  # 1 where it is folded into the weights
+    unfrozen: bool = False  # it is fine-tuned, and from the encoder
     format: int = FORMAT
 
     @property
     def library(self) -> str:
         """That loads it as it is."""
         if self.classifier == "finetuned":
-            return "transformers"
+            return "sentence-transformers" if self.unfrozen else "transformers"
         plain = self.kind == Kind.TEXT and self.classifier == "linear" and self.encoder not in LEARNT
         return "sentence-transformers" if plain else "askwell"
 
@@ -67,21 +64,6 @@ class Manifest:
             raise Invalid("not_a_model", f"That is not a model from Askwell: it has no readable {MANIFEST}.") from None
 
 
-def save_finetuned(folder: Path, finetuned: "Finetuned", classes: list[str], sharpness: float) -> None:
-    import torch
-
-    own = copy.copy(finetuned)
-    own.model = model = copy.deepcopy(finetuned.model)
-    head = [module for module in model.modules() if isinstance(module, torch.nn.Linear)][-1]
-    for part in head.parameters():
-        part.data *= sharpness
-    model.config.id2label, model.config.label2id = (
-        dict(enumerate(classes)),
-        {name: at for at, name in enumerate(classes)},
-    )
-    own.save(folder)
-
-
 def save_fitted(folder: Path, manifest: Manifest, encoder: Any, classifier: Linear | Nearest, sharpness: float) -> None:
     if manifest.library == "sentence-transformers" and isinstance(classifier, Linear):
         encoder.save(folder, head=(classifier.weights * sharpness, classifier.bias * sharpness))
@@ -101,10 +83,9 @@ def load_scorer(folder: Path, manifest: Manifest, pretrained: Pretrained) -> Cal
 
         return Finetuned(str(folder), pretrained.chosen_device()).scores
     if manifest.library == "sentence-transformers":
-        from sentence_transformers import SentenceTransformer
+        from askwell_worker.engine.classifiers.unfrozen import Unfrozen
 
-        model = SentenceTransformer(str(folder), device=pretrained.chosen_device(), trust_remote_code=False)
-        return lambda texts: np.asarray(model.encode(texts, show_progress_bar=False))
+        return Unfrozen.load(folder, pretrained.chosen_device()).scores
     classifier = (Linear if manifest.classifier == "linear" else Nearest)(
         **load_file(folder / "classifier.safetensors")
     )

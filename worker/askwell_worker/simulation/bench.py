@@ -17,11 +17,13 @@ from askwell.kinds import Kind
 from askwell.text import fold
 from askwell_worker import artifacts
 from askwell_worker.engine.arrays import Arrays, Labels, Rows, Vectors
+from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.prior import SAMPLE, Prior, name_text
 from askwell_worker.engine.classifiers.scoring import scores_of
+from askwell_worker.engine.classifiers.starting import finetuning
 from askwell_worker.engine.clusters import Clusters, assign, find_centres
 from askwell_worker.engine.filters import Copies
-from askwell_worker.engine.pretrained import MANY, Pretrained, encode_many, explained, model_stamp
+from askwell_worker.engine.pretrained import MANY, Pretrained, encode_many, model_stamp
 from askwell_worker.engine.spaces import Encoder
 from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
 from askwell_worker.simulation.cache import Cache
@@ -29,6 +31,8 @@ from askwell_worker.simulation.data import Data
 from askwell_worker.simulation.protocol import Protocol
 
 if TYPE_CHECKING:
+    from askwell_worker.engine.classifiers.finetuned import Finetuning
+    from askwell_worker.engine.classifiers.unfrozen import Unfreezing
     from askwell_worker.engine.generators.generator import Generator
     from askwell_worker.engine.loop import Loop
 
@@ -177,20 +181,26 @@ class Bench:
         return Generator.from_arrays(self.cache.arrays(path, train), device), path
 
     def finetuned_scores(self, texts: list[str], labels: Labels, seed: int) -> dict[str, Any]:
-        from askwell_worker.engine.classifiers.finetuned import Finetuning
+        parameters, encoder, data = self.protocol.parameters, self.protocol.encoder, self.data
 
-        parameters, data = self.protocol.parameters, self.data
+        def start() -> "Finetuning | Unfreezing":
+            linear = Linear.fit(self.embed(texts), labels, self.prior) if parameters.unfreezes(encoder) else None
+            return finetuning(
+                texts,
+                labels,
+                names=data.names,
+                encoder=encoder,
+                head=(linear.weights, linear.bias) if linear else None,
+                parameters=parameters,
+                seed=seed,
+                device=self.pretrained.chosen_device(),
+            )
 
-        def start() -> Finetuning:
-            device = self.pretrained.chosen_device()
-            with explained("classifier", parameters.finetune_model, "Check finetune_model and the connection."):
-                return Finetuning(texts, labels, names=data.names, parameters=parameters, seed=seed, device=device)
-
-        model = self.stamp(parameters.finetune_model, start)
+        model = self.stamp(parameters.finetunes(encoder), start)
         path = self.cache.path("finetuned", data.hash, texts, labels, model, parameters.behind("finetuned"), seed)
 
         def train() -> dict[str, Any]:
             self._train(loop := start(), "Fine-tuning", path)
-            return scores_of(data.test_labels, loop.classifier.probabilities(data.test_contents).argmax(axis=1))
+            return scores_of(data.test_labels, loop.classifier.scores(data.test_contents).argmax(axis=1))
 
         return self.cache.json(path, train)

@@ -19,7 +19,11 @@ _CELLS = [(_APP, "formats/cells.py"), (_APP, "formats/profile.py")]
 _SOURCES = {
     "vectors": [(_WORKER, "engine/spaces/*.py"), (_WORKER, "engine/overlap.py"), *_CELLS],
     "generator": [(_WORKER, "engine/generators/*.py"), (_WORKER, "engine/loop.py")],
-    "finetuned": [(_WORKER, "engine/classifiers/finetuned.py"), (_WORKER, "engine/loop.py")],
+    "finetuned": [
+        (_WORKER, "engine/classifiers/*.py"),
+        (_WORKER, "engine/spaces/sentence.py"),
+        (_WORKER, "engine/loop.py"),
+    ],
     "run": [
         (_WORKER, "engine/**/*.py"),
         (_WORKER, "simulation/*.py"),

@@ -104,7 +104,7 @@ def simulate(
             protocol.encoder,
             protocol.labeller,
             protocol.parameters.generator,
-            protocol.parameters.finetune_model,
+            protocol.parameters.finetunes(protocol.encoder),
         ]
         about = {
             "data_hash": bench.data.hash,

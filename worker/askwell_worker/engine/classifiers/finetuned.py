@@ -1,5 +1,6 @@
-"""The `finetuned` classifier: a pretrained transformer, trained anew on the labelled set."""
+"""The `finetuned` classifier from a named transformer, with a new head, as in Piedboeuf and Langlais."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,10 @@ from askwell_worker.engine.loop import Loop, mixed_precision
 
 BATCH = 16
 MAX_TOKENS = 128
+
+
+def _named(classes: Sequence[str]) -> dict[str, Any]:
+    return {"id2label": dict(enumerate(classes)), "label2id": {name: at for at, name in enumerate(classes)}}
 
 
 class Finetuned:
@@ -58,6 +63,16 @@ class Finetuned:
         self.tokenizer.model_max_length = MAX_TOKENS
         self.tokenizer.save_pretrained(folder)
 
+    def served(self, classes: Sequence[str], sharpness: float) -> "Finetuned":
+        """A copy that knows its classes' names, and whose scores are calibrated."""
+        own = copy.copy(self)
+        own.model = copy.deepcopy(self.model)
+        head = [module for module in own.model.modules() if isinstance(module, torch.nn.Linear)][-1]
+        for part in head.parameters():
+            part.data *= sharpness
+        own.model.config.update(_named(classes))
+        return own
+
 
 class Finetuning(Loop):
     max_gradient_norm = 1.0
@@ -74,8 +89,7 @@ class Finetuning(Loop):
     ) -> None:
         """`labels` are positions in `names`."""
         torch.manual_seed(seed)  # for the new head
-        head = {"id2label": dict(enumerate(names)), "label2id": {name: at for at, name in enumerate(names)}}
-        self.classifier = Finetuned(parameters.finetune_model, device, ignore_mismatched_sizes=True, **head)
+        self.classifier = Finetuned(parameters.transformer, device, ignore_mismatched_sizes=True, **_named(names))
         self._tokens, self._labels, self._rate = self.classifier.tokens(texts), labels, parameters.finetune_rate
         lengths, epochs = [*map(len, self._tokens)], parameters.finetune_epochs
         super().__init__(

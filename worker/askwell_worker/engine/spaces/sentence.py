@@ -68,10 +68,12 @@ class SentenceEncoder:
         with self._turn:
             return dict(self.model.preprocess(list(texts), prompt=self._prompt))
 
+    def on_device(self, features: Features) -> Features:
+        return {name: part.to(self._device) if torch.is_tensor(part) else part for name, part in features.items()}
+
     @torch.inference_mode()
     def _exactly(self, features: Features) -> Vectors:
-        on_device = {name: part.to(self._device) if torch.is_tensor(part) else part for name, part in features.items()}
-        found: Vectors = self.model(on_device)["sentence_embedding"].float().cpu().numpy()
+        found: Vectors = self.model(self.on_device(features))["sentence_embedding"].float().cpu().numpy()
         return found
 
     def _encode(self, texts: Sequence[str], run: Callable[[Features], Vectors], tokens: int) -> Vectors:
@@ -86,17 +88,18 @@ class SentenceEncoder:
     def encode(self, texts: Sequence[str]) -> Vectors:
         return self._encode(texts, self._exactly, CPU_TOKENS if self._device == "cpu" else GPU_TOKENS)
 
-    def save(self, folder: Path, head: tuple[Vectors, Vector] | None = None) -> None:
-        """With the weights and bias of a `head`, what it encodes are a classifier's scores."""
+    def with_head(self, head: tuple[Vectors, Vector] | None) -> SentenceTransformer:
+        """It shares this one's weights. Given those of a head, what it encodes are a classifier's scores."""
         modules: list[Any] = [*self.model, *[Normalize()] * (not isinstance(self.model[-1], Normalize))]
         if head:
             weights, bias = map(torch.tensor, head)
             modules.append(Dense(weights.shape[1], len(bias), True, torch.nn.Identity(), weights, bias))
         prompts: dict[str, Any] = {"prompts": self.model.prompts, "default_prompt_name": self.model.default_prompt_name}
+        return SentenceTransformer(modules=modules, device=self._device, **prompts)
+
+    def save(self, folder: Path, head: tuple[Vectors, Vector] | None = None) -> None:
         with self._turn:
-            SentenceTransformer(modules=modules, device=self._device, **prompts).save(
-                str(folder), create_model_card=False
-            )
+            self.with_head(head).save(str(folder), create_model_card=False)
 
     def encode_quickly(self, texts: Sequence[str], file: Path) -> Vectors:
         """With 8-bit weights, which are kept in `file`. On a GPU, or where those change the vectors much, exactly."""
