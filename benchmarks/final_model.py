@@ -6,16 +6,13 @@ python -m benchmarks.final_model --data FOLDER
 import numpy as np
 
 from askwell_worker.simulation.command import play
-from benchmarks.texts import bench_for, changed, parser_of, print_table
+from benchmarks.texts import bench_for, parser_of, print_table
 
 
 def main():
-    parser = parser_of(__doc__)
-    parser.add_argument("--rate", type=float)
-    given = parser.parse_args()
+    given = parser_of(__doc__, runs=3).parse_args()
     for name in given.sets:
-        bench = changed(bench_for(given, name), parameters={"finetune_rate": given.rate} if given.rate else None)
-        runs = play(bench, "auto", runs=given.runs, classifier="finetuned")["runs"]
+        runs = play(bench_for(given, name), "auto", runs=given.runs, classifier="finetuned")["runs"]
         ends = [[100 * run[curve][-1]["accuracy"] for run in runs] for curve in ("linear_curve", "curve")]
         print_table(
             ["", "`linear`", "`finetuned`"], [[name, *(f"{np.mean(of):.1f} ± {np.std(of):.1f}" for of in ends)]]

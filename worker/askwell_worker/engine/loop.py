@@ -19,8 +19,15 @@ def bucketed(lengths: Rows, batch_size: int, rng: np.random.Generator) -> list[R
     return [batches[at] for at in rng.permutation(len(batches))]
 
 
-def mixed_precision(device: str) -> AbstractContextManager[Any]:
+def cpu_has_bfloat16() -> bool:
+    """Other CPUs are slow at half precision."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def mixed_precision(device: str, *, on_cpu: bool = False) -> AbstractContextManager[Any]:
     """bfloat16 has the range of float32, so it needs no loss scaling."""
+    if device == "cpu":
+        return torch.autocast("cpu", torch.bfloat16, enabled=on_cpu and cpu_has_bfloat16())
     on = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast("cuda", torch.bfloat16, enabled=on)
 

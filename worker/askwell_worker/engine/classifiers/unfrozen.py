@@ -15,7 +15,7 @@ from torch import Tensor
 from askwell.parameters import Parameters
 from askwell_worker.engine.arrays import Labels, Rows, Vector, Vectors
 from askwell_worker.engine.classifiers.finetuned import BATCH
-from askwell_worker.engine.loop import Loop
+from askwell_worker.engine.loop import Loop, mixed_precision
 from askwell_worker.engine.spaces.sentence import SentenceEncoder
 
 MAX_CHARACTERS = 600  # of a text that is trained on: about 128 tokens
@@ -73,7 +73,16 @@ class Unfreezing(Loop):
 
     def losses(self, batch: Rows) -> tuple[Tensor, Tensor]:
         features = self._encoder.on_device(self._encoder.features([self._texts[at] for at in batch]))
-        scores = self.classifier.model(features)["sentence_embedding"].float()
+        transformer, *rest = self.classifier.model
+        with mixed_precision(self.device, on_cpu=True):
+            features = transformer(features)
+        if "token_embeddings" in features:
+            features["token_embeddings"] = features["token_embeddings"].float()
+        # The head's weights are large and mostly cancel out, so from the pooling on it needs all 32 bits.
+        with torch.autocast(torch.device(self.device).type, enabled=False):
+            for module in rest:
+                features = module(features)
+        scores = features["sentence_embedding"]
         loss = torch.nn.functional.cross_entropy(scores, torch.tensor(self._labels[batch], device=self.device))
         return loss, torch.zeros_like(loss)
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from askwell_worker.engine.loop import cpu_has_bfloat16
 from askwell_worker.engine.manner import in_manner_of
 
 BATCH = 16
@@ -19,8 +20,7 @@ _LAST_SENTENCE_END = re.compile(r".{20,}[.!?。！？](?=\s|$)")
 class LanguageModel:
     def __init__(self, name: str, device: str) -> None:
         self._tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        half = torch.cpu.get_capabilities().get("avx512_bf16")  # other CPUs are slow at half precision
-        dtype = "auto" if device != "cpu" else torch.bfloat16 if half else torch.float32
+        dtype = "auto" if device != "cpu" else torch.bfloat16 if cpu_has_bfloat16() else torch.float32
         model: Any = AutoModelForCausalLM.from_pretrained(name, dtype=dtype, trust_remote_code=False)
         self._model = model.to(device).eval()
         self._device = device
