@@ -20,7 +20,7 @@ from askwell_worker.engine.classifiers.prior import Prior
 from askwell_worker.simulation.command import play
 from askwell_worker.simulation.run import Run
 from benchmarks.peers import PEERS, PeerRun
-from benchmarks.texts import bench_for, parser_of, print_table, rows_of
+from benchmarks.texts import bench_for, calibration_error, parser_of, print_table, rows_of
 
 OURS = ("auto", "random", "margin")
 PLAIN = "random, plain classifier"
@@ -62,14 +62,13 @@ def plain_curve(bench, run):
 
 
 def calibration_errors(bench, run):
-    """Over 10 bins of confidence, before and after calibrating as a project does."""
+    """Before and after calibrating as a project does."""
     rows, found = rows_of(bench, run), []
     vectors, labels, count = bench.vectors[rows], bench.data.labels[rows], calibration.calibrated_on(len(rows))
     scores = Linear.fit(vectors, labels, bench.prior).scores(bench.test_vectors)
     for sharpness in (1, calibration.sharpness(Linear, vectors[:count], labels[:count], bench.prior)):
         confidence = Decision(sharpness).chances(scores).max(axis=1)
-        gaps = confidence - (scores.argmax(axis=1) == bench.data.test_labels)
-        found.append(np.abs(np.bincount((confidence * 10).astype(int).clip(0, 9), gaps)).sum() / len(gaps))
+        found.append(calibration_error(confidence, scores.argmax(axis=1) == bench.data.test_labels))
     return found
 
 

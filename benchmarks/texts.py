@@ -76,6 +76,11 @@ def rows_of(bench, run):
     return np.array([position[query["row"]] for query in run["seed"] + run["queries"]])
 
 
+def calibration_error(confidence, right):
+    """The expected one, over 10 bins of confidence."""
+    return np.abs(np.bincount((confidence * 10).astype(int).clip(0, 9), confidence - right)).sum() / len(right)
+
+
 def print_table(header, rows):
     for cells in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)

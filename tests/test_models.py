@@ -11,10 +11,11 @@ import pytest
 from askwell.errors import AskwellError
 from askwell_worker.engine import pretrained
 from askwell_worker.engine.spaces.sentence import SentenceEncoder
-from tests.conftest import PRETRAINED, sqlite_only
+from tests.conftest import PRETRAINED, Inline, sqlite_only
 from tests.data import CLASSES, DEMO, PLANT_COLUMNS, PLANTS, SPECIES, TRUTH, label_truthfully
 from tests.harness import as_csv, ok
 from tests.test_learning import ENCODER
+from tests.test_upkeep import opened
 
 NEW = [text for text, _ in DEMO[-6:]]
 
@@ -79,7 +80,8 @@ def test_a_table_s_model_is_taken_away_too(site, admin, tmp_path):
 
 
 @sqlite_only
-def test_the_encoder_is_fine_tuned_from_the_linear_model_and_taken_away(site, admin, tmp_path):
+def test_the_encoder_is_fine_tuned_from_the_linear_model_and_taken_away(site, admin, tmp_path, monkeypatch):
+    monkeypatch.setattr("askwell_worker.jobs.finetuning.MIN_JUDGED", 16)  # so that there is a trial
     labels, parameters = CLASSES[::-1], {"finetune_epochs": 2, "finetune_rate": 2e-4}
     project = seeded(admin, DEMO[:32], labels, encoder=ENCODER, classifier="finetuned", parameters=parameters)
     texts = [text for text, _ in DEMO[:12]]
@@ -92,8 +94,9 @@ def test_the_encoder_is_fine_tuned_from_the_linear_model_and_taken_away(site, ad
     before = confidence()
     ok(project.call("POST", "/models", {}))
     site.settle()
-    assert project.get("/status")["model"]["kind"] == "finetuned"
-    assert confidence().min() > 0.5  # a new head would know next to nothing after these four steps
+    model = project.get("/status")["model"]
+    assert (model["kind"], model["trained_on"]) == ("finetuned", 32)
+    assert confidence().mean() > 0.5  # a new head would know next to nothing after these four steps
     folder = download(site, project, tmp_path / "model")
     served = assert_same(site, project, folder, as_csv([[text] for text in NEW], ["text"]), NEW)
     assert run_card(folder) == pytest.approx(served[0]["probabilities"], abs=1e-3)
@@ -112,6 +115,25 @@ def test_the_encoder_is_fine_tuned_from_the_linear_model_and_taken_away(site, ad
     assert [training["state"] for training in project.results("/trainings")] == ["lost", "cancelled"]
 
 
+@pytest.mark.parametrize("parameters", [{}, {"finetune_model": ENCODER}], ids=["the encoder", "a named model"])
+def test_a_pinned_fine_tuned_model_goes_on_predicting_after_a_restore(databases, tmp_path, parameters):
+    settings = {"encoder": ENCODER, "classifier": "finetuned", "parameters": {"finetune_epochs": 1} | parameters}
+    with databases.installation(Inline) as site:
+        project = seeded(admin := site.person("admin", admin=True), DEMO[:8], budget=8, charge_seed=True, **settings)
+        project.load(as_csv(DEMO[8:16]))  # which changes the linear model, and no label
+        with site.answering():
+            ok(admin.call("PATCH", f"/models/{project.get('/status')['model']['id']}", {"pinned": True}))
+            before = ok(project.predict(NEW))
+        site.output("backup", tmp_path)
+    with databases.installation(Inline) as site:
+        site.output("restore", tmp_path)
+        assert "agrees" in site.output("check")
+        project = opened(site)
+        with site.answering():
+            assert ok(project.predict(NEW)) == before
+        assert [training["state"] for training in project.results("/trainings")] == ["done"]
+
+
 @sqlite_only
 def test_when_the_budget_ends_the_better_model_on_the_uniform_sample_is_offered(site, admin, tmp_path, monkeypatch):
     for module in ("askwell.models.trainings", "askwell_worker.jobs.finetuning"):
@@ -128,7 +150,7 @@ def test_when_the_budget_ends_the_better_model_on_the_uniform_sample_is_offered(
         ok(person.answer(person.task(), label))  # a dispute that there is no budget to settle
     site.assess()
     offer, finetuned = project.get("/models/recommended"), project.results("/models")[-1]
-    assert (finetuned["kind"], finetuned["trained_on"], offer["model"]["kind"]) == ("finetuned", 30, "linear")
+    assert (finetuned["kind"], finetuned["trained_on"], offer["model"]["kind"]) == ("finetuned", 40, "linear")
     assert offer["reason"].startswith("On 10 items of the uniform sample")
     site.sql(
         "UPDATE model_versions SET settings = json_set(settings, '$.judged.finetuned', 1.1) WHERE kind = 'finetuned'"

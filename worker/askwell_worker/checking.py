@@ -48,7 +48,7 @@ def _damaged(db: Session, settings: Settings, project: Project) -> list[Path]:
         wanted.add(folders.model_path(folder, model))
     if generator := current_generator(db, project):
         wanted.add(folders.training_folder(settings, project, generator.id) / folders.GENERATOR_FILE)
-    if finetuned and finetuned.training_id:
+    if finetuned and finetuned.training_id and not finetuned.pinned:  # or its download stands in
         trained = folders.training_folder(settings, project, finetuned.training_id) / folders.FINETUNED_FOLDER
         wanted |= {*trained.glob("*.safetensors")} or {trained / "model.safetensors"}
     return sorted(path for path in wanted if not _is_whole(path, space.embedded))

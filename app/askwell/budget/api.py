@@ -81,9 +81,8 @@ def export_ledger(project: ResearchProject, database: AppDatabase) -> StreamingR
 
 
 def budget_of(project: Project) -> ProjectBudget:
-    cost = None if project.price is None else project.price * project.spent
     plain = {name: getattr(project, name) for name in ("name", "state", "total", "spent", "currency")}
-    return ProjectBudget(project_id=project.id, cost=cost, warning=warning_of(project), **plain)
+    return ProjectBudget(project_id=project.id, cost=project.cost, warning=warning_of(project), **plain)
 
 
 @router.get("/budgets")

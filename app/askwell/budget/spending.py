@@ -79,7 +79,7 @@ def spending(db: Session, project: Project) -> Spending:
     sums = select(*(func.sum(LedgerEntry.amount).filter(LedgerEntry.kind == kind) for kind in kinds))
     amounts = db.execute(sums.where(LedgerEntry.project_id == project.id)).one()
     return Spending(
-        cost=None if project.price is None else project.price * project.spent,
+        cost=project.cost,
         warning=warning_of(project),
         by_kind={kind: int(amount) for kind, amount in zip(kinds, amounts, strict=True) if amount},
         by_origin=_yields(db, project),

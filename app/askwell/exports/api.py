@@ -10,6 +10,7 @@ from askwell.errors import Conflict
 from askwell.exports import service
 from askwell.exports.choice import Choice, Format, Rows
 from askwell.models import rest
+from askwell.models.service import NO_MODEL
 from askwell.web.access import ResearchProject
 from askwell.web.context import AppDatabase, AppSettings, Db
 
@@ -75,6 +76,6 @@ def count_export(project: ResearchProject, choice: Chosen, db: Db) -> CountOut:
 def label_the_rest(project: ResearchProject, db: Db) -> RestOut:
     """Has the model label the rest, unless it has. Ask again until it is `done`, to see what each threshold leaves."""
     if (sweep := rest.request(db, project_id=project.id)) is None:
-        raise Conflict("no_model", "There is no model yet. One is trained once two labels each have an example.")
+        raise Conflict("no_model", NO_MODEL)
     thresholds = rest.passing(sweep, range(100)) if sweep.done else []
     return RestOut(done=sweep.done, model_version=sweep.model.version if sweep.model else None, thresholds=thresholds)

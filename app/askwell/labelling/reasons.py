@@ -24,7 +24,9 @@ class NoTask:
 
 
 BUDGET_SPENT = NoTask("finished", "budget_spent", "The budget is spent.")
-BUDGET_HELD = NoTask("finished", "budget_held", "The budget has no room for another item that you could answer.")
+BUDGET_HELD = NoTask(
+    "finished", "budget_held", "What is left of the budget is held for others, or is too little for another item."
+)
 CAP_REACHED = NoTask("finished", "cap_reached", "You have given all the answers that were asked of you.")
 POOL_USED_UP = NoTask("finished", "pool_used_up", "There are no more items for you to label.")
 REST_SKIPPED = NoTask("finished", "rest_skipped", "Only items that you skipped are left. They are in your history.")

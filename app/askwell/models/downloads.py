@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy.orm import Session
 
 from askwell.budget.service import locked
-from askwell.models.service import ask_worker, current_model, finetuned_model, refitted_model
+from askwell.models.service import NO_MODEL, ask_worker, current_model, finetuned_model, refitted_model
 from askwell.models.tables import ModelVersion
 from askwell.monitoring.tables import JobKind
 from askwell.projects.tables import Project
@@ -46,14 +46,14 @@ def offer(db: Session, project: Project) -> Offer:
     """The better of the two on the uniform sample. The test file plays no part, so that its score stays a fair one."""
     fast, finetuned = refitted_model(db, project), finetuned_model(db, project.id)
     if fast is None or finetuned is None:
-        return Offer(fast, "It follows every answer." if fast else "Two labels each need an example.")
+        return Offer(fast, "It follows every answer." if fast else NO_MODEL)
     judged, linear = finetuned.settings.get("judged"), current_model(db, project.id)
     if judged is None:
         return Offer(fast, "The uniform sample was too small to compare the fine-tuned model with it.")
     if linear is None or abs(linear.trained_on - judged["labels"]) > 0.05 * linear.trained_on:
         return Offer(fast, "The labels have changed since the fine-tuned model was trained.")
     reason = (
-        f"On {judged['items']:,} items of the uniform sample that neither had seen, the fine-tuned model was right on"
-        f" {judged['finetuned']:.1%} and the linear one on {judged['linear']:.1%}."
+        f"On {judged['items']:,} items of the uniform sample, fine-tuning was right on {judged['finetuned']:.1%} and"
+        f" the linear model on {judged['linear']:.1%}. That was a trial in which both were trained without those items."
     )
     return Offer(finetuned if judged["finetuned"] > judged["linear"] else linear, reason)

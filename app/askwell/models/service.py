@@ -16,6 +16,7 @@ from askwell.monitoring.tables import Job, JobKind, JobState, Lane
 from askwell.projects.tables import Project
 
 PATIENCE_SECONDS = 300
+NO_MODEL = "There is no model yet. One is trained once two labels each have an example, and those are embedded."
 Result = TypeVar("Result")
 
 
@@ -100,6 +101,6 @@ def ask_worker(db: Session, *, project_id: int, kind: JobKind, params: dict[str,
 
 def predict(db: Session, *, project: Project, items: Sequence[PredictItem]) -> dict[str, Any]:
     given = for_worker(db, project, items)
-    if current_model(db, project.id) is None:
-        raise Conflict("no_model", "There is no model yet. One is trained once two labels each have an example.")
+    if serving_model(db, project) is None:
+        raise Conflict("no_model", NO_MODEL)
     return ask_worker(db, project_id=project.id, kind=JobKind.PREDICT, params={"items": given})

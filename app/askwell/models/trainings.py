@@ -22,7 +22,7 @@ from askwell.progress.tables import Assessment
 from askwell.projects.tables import Project
 from askwell.stages import due_stage
 
-MIN_JUDGED = 40  # items of the uniform sample, which a fine-tuning holds out to be compared on
+MIN_JUDGED = 40  # items of the uniform sample, which a fine-tuning's trial holds out to be compared on
 HELD_OUT = 0.25  # of the labels, at most
 
 
@@ -81,7 +81,8 @@ def _due_generator(db: Session, project: Project) -> Training | None:
 
 def _due_finetuning(db: Session, project: Project) -> Training | None:
     model = current_model(db, project.id)
-    return _draft(project, FINETUNED, project.encoder, model.fingerprint) if model else None
+    # A fingerprint's first part is of the labels alone, so embedding more of the pool does not make it due again.
+    return _draft(project, FINETUNED, project.encoder, model.fingerprint.partition("-")[0]) if model else None
 
 
 def _wants_finetuning(db: Session, project: Project) -> bool:

@@ -123,6 +123,11 @@ class Project(Base):
         return self.total - self.spent - self.reserved
 
     @property
+    def cost(self) -> float | None:
+        """Of what is spent, at today's price."""
+        return None if self.price is None else round(self.price * self.spent, 9)
+
+    @property
     def unheld(self) -> int:
         """What new queries may use."""
         return self.remaining - self.held - self.disputed

@@ -117,10 +117,10 @@ def _start_afresh(connection: Connection) -> None:
     spaces = select(Space.project_id, Space.encoder, literal(0), literal(now(), Space.created_at.type))
     newest = spaces.where(Space.id.in_(select(func.max(Space.id)).group_by(Space.project_id)))
     connection.execute(insert(Space).from_select(["project_id", "encoder", "embedded", "created_at"], newest))
-    connection.execute(update(ModelVersion).values(retired=True))
-    connection.execute(
-        update(Training).where(Training.state == TrainingState.DONE).values(state=TrainingState.LOST, stamp="")
-    )
+    kept = ModelVersion.pinned & ModelVersion.training_id.is_not(None)  # the worker can load it from its download
+    connection.execute(update(ModelVersion).where(~kept).values(retired=True))
+    lost = (Training.state == TrainingState.DONE, Training.id.not_in(select(ModelVersion.training_id).where(kept)))
+    connection.execute(update(Training).where(*lost).values(state=TrainingState.LOST, stamp=""))
     connection.execute(update(Job).where(Job.state == JobState.RUNNING).values(state=JobState.QUEUED))
     connection.execute(update(Project).values(revision=Project.revision + 1))
 

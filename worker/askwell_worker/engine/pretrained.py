@@ -43,13 +43,18 @@ def encode_many(encoder: Encoder, name: str, contents: Sequence[Any], folder: Pa
     return encoder.encode_quickly(contents, file) if left >= MANY or file.exists() else encoder.encode(contents)
 
 
-@contextmanager
-def explained(role: str, name: str, advice: str) -> Iterator[None]:
+def quieten() -> None:
+    """The libraries' progress bars and advice."""
     from transformers.utils import logging
 
     getLogger("sentence_transformers").setLevel(ERROR)
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+
+
+@contextmanager
+def explained(role: str, name: str, advice: str) -> Iterator[None]:
+    quieten()
     try:
         yield
     except Exception as error:  # the hub, the tokenizers and torch each raise their own kinds

@@ -1,7 +1,11 @@
-"""What a fine-tuning is given, and the model version that it ends in."""
+"""What a fine-tuning is given, and the model version that it ends in.
+
+It is run twice. A trial holds some labels out, to be calibrated and judged on. Then all of them are trained on.
+"""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,73 +13,100 @@ from askwell.errors import Unavailable
 from askwell.models.tables import FINETUNED, ModelVersion, Training
 from askwell.models.trainings import HELD_OUT, MIN_JUDGED
 from askwell.parameters import Parameters
+from askwell.projects.tables import Project
 from askwell_worker.engine.arrays import Arrays
 from askwell_worker.engine.classifiers.calibration import sharpness_of
 from askwell_worker.engine.classifiers.decision import Decision
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.scoring import scores_of
+from askwell_worker.engine.classifiers.starting import finetuning
 from askwell_worker.jobs.refit import focus_among
 from askwell_worker.jobs.snapshot import Snapshot
+from askwell_worker.jobs.workshop import Workshop
 
 if TYPE_CHECKING:
     from askwell_worker.engine.classifiers.finetuned import Finetuned
     from askwell_worker.engine.classifiers.unfrozen import Unfrozen
+    from askwell_worker.engine.loop import Loop
 
 MAX_HELD = 1000
-CALIBRATED_ON = 0.15  # of the labels, where there is no sample
 
 
-def _linear(snapshot: Snapshot, inputs: Arrays) -> Arrays:
-    """One that is trained, and tried, on the same items. Nothing while they or the labels' names are being embedded."""
-    embedded, classes, prior = snapshot.embedded, inputs["classes"], snapshot.prior
-    rows, held = embedded.rows_of(inputs["ids"]), embedded.rows_of(inputs["held"])
-    if prior is None or np.append(rows, held).min() < 0:
+def _heads(snapshot: Snapshot, inputs: Arrays) -> Arrays:
+    """`linear` for each run. Nothing while the items or the labels' names are being embedded."""
+    rows, classes, held = snapshot.embedded.rows_of(inputs["ids"]), inputs["classes"], inputs["held"]
+    if snapshot.prior is None or rows.min() < 0:
         return {}
-    linear = Linear.fit(embedded.vectors[rows], classes[inputs["targets"]], prior)
-    order = linear.classes.searchsorted(classes)
-    right = linear.predict(embedded.vectors[held]) == classes[inputs["held_targets"]]
-    return {"weights": linear.weights[order], "bias": linear.bias[order], "linear_right": right}
+    vectors, labels = snapshot.embedded.vectors[rows], classes[inputs["targets"]]
+    trial, final = (Linear.fit(vectors[of], labels[of], snapshot.prior) for of in (~held, slice(None)))
+    order = final.classes.searchsorted(classes)
+    return {
+        "weights": np.stack([trial.weights[order], final.weights[order]]),
+        "bias": np.stack([trial.bias[order], final.bias[order]]),
+        "linear_right": trial.predict(vectors[held]) == labels[held],
+    }
 
 
 def finetuning_inputs(snapshot: Snapshot, *, unfrozen: bool) -> Arrays:
-    """Some labels are held out, to calibrate on. If they can be from the uniform sample, it is also judged on them."""
+    """The trial is judged only if what it holds out can be from the uniform sample."""
     (ids, labels), classes = snapshot.training.T, np.array([label.id for label in snapshot.project.labels])
     room = min(MAX_HELD, int(HELD_OUT * len(ids)))
     held = snapshot.sample[np.isin(snapshot.sample, np.setdiff1d(ids, snapshot.catalogue.generated))][:room]
     if not (uniform := len(held) >= MIN_JUDGED):
-        count = min(MAX_HELD, int(CALIBRATED_ON * len(ids)))
-        held = np.random.default_rng(snapshot.project.random_seed).permutation(ids)[: count * (count >= MIN_JUDGED / 2)]
-    out, targets = np.isin(ids, held), (labels[:, None] == classes).argmax(axis=1)
-    inputs = {
-        **{"ids": ids[~out], "targets": targets[~out], "classes": classes},
-        **{"held": ids[out], "held_targets": targets[out], "uniform": np.array([uniform])},
-    }
-    inputs |= _linear(snapshot, inputs)
+        held = np.random.default_rng(snapshot.project.random_seed).permutation(ids)[: room * (room >= MIN_JUDGED / 2)]
+    inputs = {"ids": np.ascontiguousarray(ids), "targets": (labels[:, None] == classes).argmax(axis=1)}
+    inputs |= {"classes": classes, "held": np.isin(ids, held), "uniform": np.array([uniform])}
+    inputs |= _heads(snapshot, inputs)
     if unfrozen and "weights" not in inputs:
         raise Unavailable("rebuilding", "The labelled items are still to be embedded.")
     return inputs
 
 
-def finetuned_version(
-    snapshot: Snapshot, training: Training, classifier: "Finetuned | Unfrozen", inputs: Arrays
-) -> ModelVersion:
-    def scores(ids: Any) -> Any:
-        return classifier.scores(snapshot.workshop.contents(snapshot.project, ids))
+def on_trial(inputs: Arrays) -> bool:
+    return "held" in inputs and bool(inputs["held"].any()) and "held_scores" not in inputs
 
+
+def whole_progress(inputs: Arrays, progress: float) -> float:
+    return progress / 2 if on_trial(inputs) else (1 + progress) / 2 if "held_scores" in inputs else progress
+
+
+def finetuning_loop(workshop: Workshop, project: Project, training: Training, inputs: Arrays, seed: int) -> "Loop":
+    run, taught = (0, ~inputs["held"]) if on_trial(inputs) else (1, slice(None))
+    return finetuning(
+        workshop.contents(project, inputs["ids"][taught]),
+        inputs["targets"][taught],
+        names=[f"{label_id}" for label_id in inputs["classes"]],  # a download gets the names of its day
+        encoder=training.basis,
+        head=(inputs["weights"][run], inputs["bias"][run]) if "weights" in inputs else None,
+        parameters=Parameters(**training.parameters),
+        seed=seed,
+        device=workshop.pretrained.chosen_device(),
+    )
+
+
+def after_trial(workshop: Workshop, project: Project, classifier: "Finetuned | Unfrozen", inputs: Arrays) -> Arrays:
+    return inputs | {"held_scores": classifier.scores(workshop.contents(project, inputs["ids"][inputs["held"]]))}
+
+
+def finetuned_version(
+    snapshot: Snapshot, training: Training, classifier: "Finetuned | Unfrozen", inputs: Arrays, folder: Path
+) -> ModelVersion:
+    """It is saved calibrated, as a download is, so that a pinned download can stand in for these files."""
     classes, parameters, encoder = inputs["classes"], Parameters(**training.parameters), training.basis
     settings = parameters.behind(FINETUNED)
     settings |= {"finetune_model": parameters.finetunes(encoder), "unfrozen": parameters.unfreezes(encoder)}
     decision, tested = Decision(), {}
-    if len(inputs["held"]):
-        held, truth = scores(inputs["held"]), inputs["held_targets"]
-        decision = Decision.of(sharpness_of(held, truth), focus_among(snapshot, classes.tolist()), held)
+    if "held_scores" in inputs:
+        held, truth = inputs["held_scores"], inputs["targets"][inputs["held"]]
+        classifier.sharpen(sharpness := sharpness_of(held, truth))
+        decision = Decision.of(1.0, focus_among(snapshot, classes.tolist()), held * np.float32(sharpness))
         if inputs["uniform"][0] and "linear_right" in inputs:
             own, linear = float(np.mean(held.argmax(axis=1) == truth)), float(inputs["linear_right"].mean())
-            labels = len(truth) + len(inputs["ids"])
-            settings["judged"] = {"items": len(truth), "labels": labels, "finetuned": own, "linear": linear}
+            settings["judged"] = {"items": len(truth), "labels": len(inputs["ids"]), "finetuned": own, "linear": linear}
+    classifier.save(folder)  # nothing reads it until the version is committed
     if len(snapshot.testing):
-        chosen = decision.choose(decision.chances(scores(snapshot.testing[:, 0])))
-        tested = scores_of(snapshot.testing[:, 1], classes[chosen])
+        scores = classifier.scores(snapshot.workshop.contents(snapshot.project, snapshot.testing[:, 0]))
+        tested = scores_of(snapshot.testing[:, 1], classes[decision.choose(decision.chances(scores))])
     return ModelVersion(
         project_id=training.project_id,
         kind=FINETUNED,

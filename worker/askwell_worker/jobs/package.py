@@ -36,7 +36,9 @@ def _facts(db: Session, project: Project, model: ModelVersion) -> dict[str, str]
     if model.scores:
         facts["On the test file"] = f"{model.scores['accuracy']:.1%} accuracy, {model.scores['macro_f1']:.2f} macro-F1"
     if judged:
-        facts["On a uniform sample"] = f"{judged['finetuned']:.1%} accuracy, on {judged['items']:,} held-out items"
+        facts["On a uniform sample"] = (
+            f"{judged['finetuned']:.1%} accuracy on {judged['items']:,} items, in a trial that held those out"
+        )
     elif curve and curve[-1]["labels"] == model.trained_on and not model.training_id:
         facts["On a uniform sample"] = "{value:.1%} accuracy, from {low:.1%} to {high:.1%}".format(
             **curve[-1]["accuracy"]
@@ -62,13 +64,14 @@ def _manifest(db: Session, project: Project, model: ModelVersion) -> Manifest:
 
 
 def _save(workshop: Workshop, project: Project, model: ModelVersion, manifest: Manifest, folder: Path) -> None:
-    sharpness = decision_of(model).sharpness
     try:
         if model.training:
-            load_finetuned(workshop, project, model.training).served(manifest.classes, sharpness).save(folder)
+            load_finetuned(workshop, project, model.training).save(folder, manifest.classes)
         else:
             classifier = fitted(workshop, project, model)
-            save_fitted(folder, manifest, workshop.encoder(project, model.space), classifier, sharpness)
+            save_fitted(
+                folder, manifest, workshop.encoder(project, model.space), classifier, decision_of(model).sharpness
+            )
     except Unavailable as refusal:
         if refusal.code != "rebuilding":
             raise

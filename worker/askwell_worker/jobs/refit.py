@@ -65,10 +65,9 @@ def _refit(snapshot: Snapshot, kind: str) -> tuple[Linear | Nearest | None, Mode
         return None, None
     test_rows, test_labels = snapshot.embedded_part(snapshot.testing)
     scored = 0 < len(test_rows) == len(snapshot.testing)
-    seen = ([snapshot.project.focus_label_id or 0], test_labels * scored, snapshot.embedded.ids[rows], labels)
-    fingerprint = hashlib.blake2b(
-        np.concatenate(seen).tobytes() + snapshot.prior_stamp.encode(), digest_size=8
-    ).hexdigest()
+    taught = np.concatenate([[snapshot.project.focus_label_id or 0], snapshot.embedded.ids[rows], labels]).tobytes()
+    others = (test_labels * scored).tobytes() + snapshot.prior_stamp.encode()
+    fingerprint = "-".join(hashlib.blake2b(part, digest_size=8).hexdigest() for part in (taught, others))
     before = snapshot.models.get(kind)
     if before and before.fingerprint == fingerprint and (stored := _stored(snapshot, kind)):
         return stored, None

@@ -21,10 +21,16 @@ from askwell.parameters import Parameters
 from askwell.projects.tables import Project
 from askwell_worker import artifacts
 from askwell_worker.engine.arrays import Arrays
-from askwell_worker.engine.classifiers.starting import finetuning
 from askwell_worker.engine.generators import lessons
 from askwell_worker.jobs import folders
-from askwell_worker.jobs.finetuning import finetuned_version, finetuning_inputs
+from askwell_worker.jobs.finetuning import (
+    after_trial,
+    finetuned_version,
+    finetuning_inputs,
+    finetuning_loop,
+    on_trial,
+    whole_progress,
+)
 from askwell_worker.jobs.folders import FINETUNED_FOLDER, GENERATOR_FILE
 from askwell_worker.jobs.snapshot import Snapshot, take_snapshot
 from askwell_worker.jobs.trained import load_generator
@@ -74,19 +80,11 @@ def _choose_inputs(snapshot: Snapshot, training: Training) -> Arrays:
 
 
 def _new_loop(workshop: Workshop, project: Project, training: Training, inputs: Arrays) -> "Loop":
-    parameters, texts = Parameters(**training.parameters), workshop.contents(project, inputs["ids"])
-    seed, device = (project.random_seed + training.id) % 2**31, workshop.pretrained.chosen_device()
+    seed = (project.random_seed + training.id) % 2**31
     if training.kind == FINETUNED:
-        return finetuning(
-            texts,
-            inputs["targets"],
-            names=[f"{label_id}" for label_id in inputs["classes"]],  # a download gets the names of its day
-            encoder=training.basis,
-            head=(inputs["weights"], inputs["bias"]) if "weights" in inputs else None,
-            parameters=parameters,
-            seed=seed,
-            device=device,
-        )
+        return finetuning_loop(workshop, project, training, inputs, seed)
+    parameters, texts = Parameters(**training.parameters), workshop.contents(project, inputs["ids"])
+    device = workshop.pretrained.chosen_device()
     from askwell_worker.engine.generators.training import GeneratorTraining
 
     with workshop.database.session() as db:
@@ -119,10 +117,19 @@ def _report_generator(loop: Any, folder: Path) -> dict[str, Any]:
     return {"samples": [text or "(a sentence that does not end)" for text in samples], "warnings": loop.warnings()}
 
 
-def _finished_classifier(workshop: Workshop, training: Training, opened: _Open, folder: Path) -> ModelVersion:
+def _finished_classifier(
+    workshop: Workshop, project: Project, training: Training, opened: _Open, folder: Path
+) -> ModelVersion | None:
+    """None after a trial: the next slice starts anew, on all the labels."""
     classifier = opened.loop.classifier  # type: ignore[attr-defined]
-    classifier.save(folder / FINETUNED_FOLDER)  # nothing reads it until the version is committed
-    return finetuned_version(take_snapshot(workshop, training.project_id), training, classifier, opened.inputs)
+    workshop.drop(project, "training")  # it is changed below, so a failure must go back to the checkpoint
+    if on_trial(opened.inputs):
+        inputs = after_trial(workshop, project, classifier, opened.inputs)
+        (folder / "checkpoint.safetensors").unlink(missing_ok=True)
+        artifacts.write(folder / "inputs.safetensors", inputs)
+        return None
+    snapshot = take_snapshot(workshop, project.id)
+    return finetuned_version(snapshot, training, classifier, opened.inputs, folder / FINETUNED_FOLDER)
 
 
 def _prune(workshop: Workshop, project: Project) -> None:
@@ -166,7 +173,7 @@ def _train_slice(workshop: Workshop, project: Project, training: Training) -> No
     if training.kind != FINETUNED and (done or len(loop.history()) != len(training.history)):
         report = _report_generator(loop, folder)
     elif done:
-        model = _finished_classifier(workshop, training, opened, folder)
+        model = _finished_classifier(workshop, project, training, opened, folder)
     if not done and time.monotonic() - opened.saved_at > CHECKPOINT_SECONDS:
         artifacts.write(folder / "checkpoint.safetensors", loop.checkpoint())
         opened.saved_at = time.monotonic()
@@ -176,7 +183,7 @@ def _train_slice(workshop: Workshop, project: Project, training: Training) -> No
         if stored.state == TrainingState.RUNNING:
             stored.worker_id = workshop.worker_id
             stored.progress, stored.history, stored.trained_on = (
-                loop.progress,
+                whole_progress(opened.inputs, loop.progress),
                 loop.history(),
                 len(opened.inputs["ids"]),
             )
@@ -184,7 +191,7 @@ def _train_slice(workshop: Workshop, project: Project, training: Training) -> No
                 report.get("samples", stored.samples),
                 report.get("warnings", stored.warnings),
             )
-            if done:
+            if stored.progress == 1:
                 stored.state = TrainingState.DONE
                 project.revision += 1
                 if model:

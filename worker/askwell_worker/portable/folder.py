@@ -15,7 +15,7 @@ from askwell_worker.engine.arrays import Vectors
 from askwell_worker.engine.classifiers.decision import Decision
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.nearest import Nearest
-from askwell_worker.engine.pretrained import Pretrained
+from askwell_worker.engine.pretrained import Pretrained, quieten
 from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
 
 FORMAT = 1
@@ -78,6 +78,8 @@ def save_fitted(folder: Path, manifest: Manifest, encoder: Any, classifier: Line
 
 
 def load_scorer(folder: Path, manifest: Manifest, pretrained: Pretrained) -> Callable[[list[Any]], Vectors]:
+    if manifest.library != "askwell":
+        quieten()
     if manifest.library == "transformers":
         from askwell_worker.engine.classifiers.finetuned import Finetuned
 

@@ -1,6 +1,5 @@
 """The `finetuned` classifier from a named transformer, with a new head, as in Piedboeuf and Langlais."""
 
-import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -58,20 +57,17 @@ class Finetuned:
         found: Vectors = softmax(self.scores(texts), axis=1)
         return found
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, classes: Sequence[str] = ()) -> None:
+        """With `classes`, under those names."""
+        self.model.config.update(_named(classes) if classes else {})
         self.model.save_pretrained(folder)
         self.tokenizer.model_max_length = MAX_TOKENS
         self.tokenizer.save_pretrained(folder)
 
-    def served(self, classes: Sequence[str], sharpness: float) -> "Finetuned":
-        """A copy that knows its classes' names, and whose scores are calibrated."""
-        own = copy.copy(self)
-        own.model = copy.deepcopy(self.model)
-        head = [module for module in own.model.modules() if isinstance(module, torch.nn.Linear)][-1]
+    def sharpen(self, by: float) -> None:
+        head = [module for module in self.model.modules() if isinstance(module, torch.nn.Linear)][-1]
         for part in head.parameters():
-            part.data *= sharpness
-        own.model.config.update(_named(classes))
-        return own
+            part.data *= by
 
 
 class Finetuning(Loop):

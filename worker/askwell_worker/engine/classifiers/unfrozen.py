@@ -3,7 +3,6 @@
 A fitted head keeps the first steps from spoiling the encoder (Kumar et al. 2022), and brings the labels' names along.
 """
 
-import copy
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,15 +35,13 @@ class Unfrozen:
     def scores(self, texts: Sequence[str]) -> Vectors:
         return np.asarray(self.model.encode(list(texts), show_progress_bar=False))
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, classes: Sequence[str] = ()) -> None:
+        """Its files have no place for the names of the `classes`."""
         self.model.save(str(folder), create_model_card=False)
 
-    def served(self, classes: Sequence[str], sharpness: float) -> "Unfrozen":
-        """Its files have no place for the classes."""
-        model = copy.deepcopy(self.model)
-        for part in model[-1].parameters():
-            part.data *= sharpness
-        return Unfrozen(model)
+    def sharpen(self, by: float) -> None:
+        for part in self.model[-1].parameters():
+            part.data *= by
 
 
 class Unfreezing(Loop):
