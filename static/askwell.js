@@ -28,6 +28,11 @@ document.addEventListener("htmx:error", (event) => {
   if (source) report(source, "The server cannot be reached. Nothing on this page is lost.");
 });
 
+// In a question, {name} stands for what is chosen in the form's list of that name.
+document.addEventListener("htmx:confirm", ({ detail: { ctx } }) => {
+  ctx.confirm = ctx.confirm.replace(/{(\w+)}/g, (_, name) => ctx.sourceElement.elements[name].selectedOptions[0].text);
+});
+
 document.addEventListener("htmx:before:request", (event) => {
   // A file that is refused must not leave the one before it standing in the form.
   if (event.target.type === "file") document.getElementById("preview").replaceChildren();

@@ -34,7 +34,8 @@ def test_a_campaign_from_disagreement_to_the_export(page, real):
         project.load(as_csv(DEMO[:2]), use="seed")
         project.load(as_csv(DEMO[2:14]))
         accept(page, admin.link)
-        page.on("dialog", lambda dialog: dialog.accept())
+        questions = []
+        page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.accept()))
         page.goto(f"{real.url}{project.path}/quality")
         page.get_by_role("button", name="Make the seed items gold").click()
         expect(page.locator("#gold")).to_contain_text("2 items with a known answer")
@@ -101,6 +102,11 @@ def test_a_campaign_from_disagreement_to_the_export(page, real):
         for name in ("Model", "Budget", "Labels", "Changes"):
             tab(page, name)
             check_page(page)
+        tab(page, "Labels")
+        page.locator("select[name=label_id]").select_option(label="praise")
+        page.get_by_role("button", name="Merge").click()
+        expect(page.locator("select[name=into] option")).to_have_count(len(CLASSES))
+        assert questions[-1].startswith(f"The label “praise” goes, and its items get “{CLASSES[1]}”.")
         tab(page, "Export")
         with page.expect_download() as download:
             page.get_by_role("button", name="JSONL").click()
