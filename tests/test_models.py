@@ -96,7 +96,7 @@ def test_the_encoder_is_fine_tuned_from_the_linear_model_and_taken_away(site, ad
     site.settle()
     model = project.get("/status")["model"]
     assert (model["kind"], model["trained_on"]) == ("finetuned", 32)
-    assert confidence().mean() > 0.5  # a new head would know next to nothing after these four steps
+    assert confidence().min() > 0.5  # a new head would know next to nothing after these four steps
     folder = download(site, project, tmp_path / "model")
     served = assert_same(site, project, folder, as_csv([[text] for text in NEW], ["text"]), NEW)
     assert run_card(folder) == pytest.approx(served[0]["probabilities"], abs=1e-3)
