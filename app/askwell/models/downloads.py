@@ -49,7 +49,7 @@ def offer(db: Session, project: Project) -> Offer:
         return Offer(fast, "It follows every answer." if fast else NO_MODEL)
     judged, linear = finetuned.settings.get("judged"), current_model(db, project.id)
     if judged is None:
-        return Offer(fast, "The uniform sample was too small to compare the fine-tuned model with it.")
+        return Offer(fast, "The uniform sample was too small to tell whether fine-tuning did better.")
     if linear is None or abs(linear.trained_on - judged["labels"]) > 0.05 * linear.trained_on:
         return Offer(fast, "The labels have changed since the fine-tuned model was trained.")
     reason = (
