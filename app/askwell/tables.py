@@ -9,5 +9,6 @@ from askwell.labelling import tables as labelling
 from askwell.models import tables as models
 from askwell.projects import tables as projects
 from askwell.review import tables as review
+from askwell.suggestions import tables as suggestions
 
-__all__ = ["Base", "accounts", "budget", "items", "jobs", "labelling", "models", "projects", "review"]
+__all__ = ["Base", "accounts", "budget", "items", "jobs", "labelling", "models", "projects", "review", "suggestions"]

@@ -81,6 +81,12 @@ class ProjectSettings(Input):
     )
     fast_seconds: float = Field(default=1.0, ge=0, le=3600, description="An answer that took less is very fast.")
     shortlist: Annotated[bool, Trait.FOR_ANNOTATORS] = False
+    show_suggestions: bool = Field(
+        default=False, description="Show annotators a machine's suggestion, but never for gold or the random sample."
+    )
+    use_endpoint: bool = Field(
+        default=False, description="The project's texts may be sent to the operator's language model endpoint."
+    )
     approve_generated: bool = False
     price: Annotated[float | None, Trait.CLEARABLE] = Field(
         default=None, ge=0, le=1e9, description="The price of one answer."

@@ -115,6 +115,8 @@ class Project(Base):
     evaluation_share: Mapped[float | None]  # None follows the strategy and the test file
     fast_seconds: Mapped[float]
     shortlist: Mapped[bool]
+    show_suggestions: Mapped[bool] = mapped_column(server_default=false())
+    use_endpoint: Mapped[bool] = mapped_column(server_default=false())  # an admin agrees that its texts are sent there
     approve_generated: Mapped[bool]
     price: Mapped[float | None]
     currency: Mapped[str]
@@ -139,6 +141,7 @@ class Project(Base):
     revision: Mapped[Counter]
     refilled_revision: Mapped[Counter]
     labels_revision: Mapped[Counter]  # rises whenever a label is added, changed, merged or deleted
+    suggestions_revision: Mapped[int] = mapped_column(default=0, server_default="0")  # likewise, for suggestions
     item_count: Mapped[Counter]  # imported and published
     empty_batches: Mapped[Counter]
 

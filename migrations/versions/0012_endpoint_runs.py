@@ -1,0 +1,8 @@
+"""Prompts, and runs of the language model endpoint."""
+
+revision = "0012"
+down_revision = "0011"
+
+
+def upgrade() -> None:
+    pass

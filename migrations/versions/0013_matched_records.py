@@ -1,0 +1,8 @@
+"""Records of one paper from several databases."""
+
+revision = "0013"
+down_revision = "0012"
+
+
+def upgrade() -> None:
+    pass
