@@ -83,5 +83,6 @@ def read_archive(path: Path, *, name: str, options: Options) -> ArchiveReading:
             yield Problem.of_file(number, file, unusable[number]) if number in unusable else Row(number, cells)
 
     sheet = Sheet("a zip of images", ["file", column], rows, len(listing.archive.filelist), listing.encoding)
-    label_column = column if labels and options.label_column != "" else None
-    return ArchiveReading(sheet, label_column, [], listing.archive, options=options)
+    machine = options.machine.found_in(sheet.columns, beside=["file", options.label_column])
+    label_column = column if labels and options.label_column != "" and column not in machine else None
+    return ArchiveReading(sheet, label_column, [], listing.archive, options=options, machine=machine)

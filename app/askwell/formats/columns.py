@@ -82,6 +82,13 @@ def find_column(columns: Sequence[str], wanted: str) -> str:
     return column
 
 
+def other_than(columns: Sequence[str], wanted: Iterable[str | None]) -> list[str]:
+    """The columns without those that `find_column` would give, and without the paths into them."""
+    taken = [column for name in wanted if name and (column := _found(columns, name))]
+    inside = tuple(f"{column}." for column in taken)
+    return [column for column in columns if column not in taken and not column.startswith(inside)]
+
+
 def find_part(parts: Sequence[str], wanted: str | None, *, likely: Sequence[str], what: str) -> str:
     """A workbook's sheet, or a file in a zip."""
     if part := _found(parts, wanted) if wanted else likely[0] if len(likely) == 1 else None:

@@ -7,7 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from askwell.formats.cells import number_in
-from askwell.formats.columns import LABEL_NAMES, as_text, first_named, listed
+from askwell.formats.columns import LABEL_NAMES, as_text, first_named, listed, other_than
+from askwell.formats.records import Options
 from askwell.formats.sheet import Lack, Row, Sheet, converted
 from askwell.text import fold
 
@@ -54,12 +55,13 @@ def _guessed(marked: dict[str, Counter[Mark]]) -> list[str]:
     return [column for column in marked if column in varied or column in empty]
 
 
-def with_label_columns(sheet: Sheet, project_labels: tuple[str, ...], *, guess: bool) -> Sheet:
+def with_label_columns(sheet: Sheet, options: Options, *, guess: bool) -> Sheet:
     """Adds a column that lists each row's labels. Without `guess`, only columns named as the project's labels count."""
     if sheet.label_columns:
         return sheet
-    known = set(map(fold, project_labels))
-    held = {column: Counter(_mark(cells.get(column)) for cells in sheet.sample) for column in sheet.columns}
+    known = set(map(fold, options.labels))
+    free = other_than(sheet.columns, options.machine)
+    held = {column: Counter(_mark(cells.get(column)) for cells in sheet.sample) for column in free}
     marked = {name: marks for name, marks in held.items() if _holds_marks(marks, named_as_a_label=fold(name) in known)}
     named = [column for column in marked if fold(column) in known]
     by_name = len(named) > 1
@@ -83,7 +85,7 @@ def with_label_columns(sheet: Sheet, project_labels: tuple[str, ...], *, guess: 
         )
     elif others := [column for column, marks in marked.items() if marks[Mark.YES] and column not in named]:
         warnings[COLUMN] = f"The project has no label {listed(others)}, so such a column of 0 and 1 gives none."
-    outranked = not by_name and first_named([column for column in sheet.columns if column not in columns], LABEL_NAMES)
+    outranked = not by_name and first_named([column for column in free if column not in columns], LABEL_NAMES)
     made = converted(sheet, sheet.format, convert)
     if outranked:  # the user can still choose the new column
         return replace(made, label_warnings=warnings)

@@ -11,6 +11,7 @@ from askwell.formats.columns import cell_of, listed
 from askwell.formats.label_cells import LabelCells
 from askwell.formats.pictures import Picture
 from askwell.formats.sheet import Lack, Problem, Row, Sheet
+from askwell.formats.suggestion_cells import MachineColumns, SuggestionCells
 from askwell.kinds import Content, Kind
 
 
@@ -31,6 +32,12 @@ class Options:
     known_text_columns: tuple[str, ...] = ()  # those that the project's files have used
     guessed: tuple[str, ...] = ()  # which of these fields were worked out from the file, and not said by the user
     multiple: bool = False  # a row can have several labels, or none
+    suggestion_column: str | None = None  # a machine's labels. "" says that there is none
+    confidence_column: str | None = None  # how sure that machine was
+
+    @property
+    def machine(self) -> MachineColumns:
+        return MachineColumns(self.suggestion_column, self.confidence_column)
 
     def says(self, name: str) -> bool:
         return bool(getattr(self, name)) and name not in self.guessed
@@ -45,6 +52,9 @@ class Record:
     fields: dict[str, Any] = field(default_factory=dict)
     picture: Picture | None = None
     file: str | None = None  # in a zip
+    suggestion: tuple[str, ...] | None = None  # a machine's labels. Empty if it says that none applies
+    confidence: float | None = None  # in that suggestion, from 0 to 1
+    suggestion_note: str | None = None  # as a row's `note`
 
     def problem(self, reason: str) -> Problem:
         return Problem.of_file(self.row.number, self.file, reason) if self.file else self.row.problem(reason)
@@ -69,6 +79,7 @@ class Reading(ABC):
     label_column: str | None
     label_candidates: list[str]
     options: Options = field(kw_only=True)
+    machine: MachineColumns = field(kw_only=True, default_factory=MachineColumns)
 
     @abstractmethod
     def record(self, row: Row) -> Record | Problem: ...
@@ -96,7 +107,17 @@ class Reading(ABC):
     def records(self, *, glancing: bool = False) -> Iterator[Record | Problem]:
         self.require_content()
         read = self.glance if glancing else self.record
-        return (read(row) if isinstance(row, Row) else row for row in self.sheet.rows())
+        records = (read(row) if isinstance(row, Row) else row for row in self.sheet.rows())
+        return map(self._with_suggestion, records) if self.machine.suggestion else records
+
+    @cached_property
+    def _suggestion_cells(self) -> SuggestionCells:
+        return SuggestionCells(self.sheet, self.machine, self.options.labels, multiple=self.options.multiple)
+
+    def _with_suggestion(self, record: Record | Problem) -> Record | Problem:
+        if isinstance(record, Record):
+            record.suggestion, record.confidence, record.suggestion_note = self._suggestion_cells.read(record.row.cells)
+        return record
 
     @cached_property
     def _label_cells(self) -> LabelCells:

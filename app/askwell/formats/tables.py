@@ -6,7 +6,7 @@ from functools import cached_property
 
 from askwell.errors import Invalid
 from askwell.formats.cells import is_blank, is_number
-from askwell.formats.columns import as_text, cell_of, filled, find_column, first_named, listed
+from askwell.formats.columns import as_text, cell_of, filled, find_column, first_named, listed, other_than
 from askwell.formats.label_cells import names_in_column
 from askwell.formats.label_columns import with_label_columns
 from askwell.formats.profile import may_group_thousands
@@ -86,30 +86,32 @@ def find_label_column(sheet: Sheet, options: Options, left_out: list[str]) -> tu
     """Finds the label's column by its name, or by its holding only the project's labels, or else the candidates."""
     if options.label_column is not None:
         return find_column(sheet.columns, options.label_column) if options.label_column else None, []
-    if len(sheet.label_columns) == 1:
+    free = other_than(sheet.columns, options.machine)
+    if len(sheet.label_columns) == 1 and sheet.label_columns[0] in free:
         return sheet.label_columns[0], []
-    if known := [column for column in sheet.columns if fold(column) in map(fold, options.label_columns)]:
+    if known := [column for column in free if fold(column) in map(fold, options.label_columns)]:
         return known[0], []
     labels = set(map(fold, options.labels))
-    values = {column: _labels_in(sheet, column, options) for column in sheet.columns if labels}
+    values = {column: _labels_in(sheet, column, options) for column in free if labels}
     matching = [column for column, found in values.items() if found and found <= labels]
-    named = first_named(sheet.columns, _LABEL_NAMES)
+    named = first_named(free, _LABEL_NAMES)
     if named and (named in matching or not matching or fold(named) == "label"):
         return named, []
-    if matching and matching == [column for column in sheet.columns if column not in left_out][-1:]:
+    if matching and matching == [column for column in free if column not in left_out][-1:]:
         return matching[0], []
     return None, [column for column in matching if column not in left_out]
 
 
 def read_table(sheet: Sheet, options: Options, file_digest: bytes) -> TableReading:
     if options.multiple:  # in a table, other columns of 0 and 1 are features
-        sheet = with_label_columns(sheet, options.labels, guess=False)
+        sheet = with_label_columns(sheet, options, guess=False)
     left_out = [find_column(sheet.columns, column) for column in options.leave_out] + [*sheet.bookkeeping]
     # A separator at the end of each line, or a spacer, makes a column with no name and nothing in it.
     left_out += [
         name for at, name in enumerate(sheet.columns, 1) if name == f"column {at}" and not filled(sheet.sample, name)
     ]
     label_column, doubtful = find_label_column(sheet, options, left_out)
-    fields = [column for column in sheet.columns if column != label_column and column not in left_out]
+    machine = options.machine.found_in(sheet.columns, beside=[label_column])
+    fields = [column for column in sheet.columns if column not in (label_column, *machine, *left_out)]
     origin = file_digest + (sheet.part or "").encode()
-    return TableReading(sheet, label_column, doubtful, left_out, fields, origin, options=options)
+    return TableReading(sheet, label_column, doubtful, left_out, fields, origin, options=options, machine=machine)

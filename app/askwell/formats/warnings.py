@@ -35,6 +35,8 @@ class Tally:
         self.rows += 1
         if record.row.note:
             self.notes[record.row.note] += 1
+        if record.suggestion_note:
+            self.notes[record.suggestion_note] += 1
         if record.labels:
             self.labelled += 1
             for label in record.labels:

@@ -80,6 +80,8 @@ def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id
         db.flush()
         _set_focus_label(project, given.focus_label)
         trail.record(db, project.id, "project created", name=project.name, budget=given.budget)
+        if project.use_endpoint:  # so the trail always shows who agreed that the texts may leave
+            trail.record(db, project.id, "settings changed", use_endpoint={"from": False, "to": True})
         set_total(db, project, total=given.budget, user_id=user_id)
         db.add(Space(project_id=project.id, encoder=project.encoder))
         jobs.add_standing_jobs(db, project)
