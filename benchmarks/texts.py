@@ -60,10 +60,12 @@ def changed(experiment, *, rows=None, parameters=None, **protocol):
     data = experiment.data
     rows = np.arange(len(experiment.vectors)) if rows is None else rows
     lists = {name: [getattr(data, name)[row] for row in rows] for name in ("contents", "rows", "digests")}
+    new_ids = {old: new for new, old in enumerate(rows.tolist())} | {own: own for own in data.test_ids.tolist()}
+    suggestions = {new_ids[old]: suggested for old, suggested in data.suggestions.items() if old in new_ids}
     parameters = experiment.protocol.parameters.model_copy(update=parameters)
     return replace(
         experiment,
-        data=replace(data, labels=data.labels[rows], **lists),
+        data=replace(data, labels=data.labels[rows], suggestions=suggestions, **lists),
         protocol=replace(experiment.protocol, parameters=parameters, **protocol),
         vectors=experiment.vectors[rows],
     )

@@ -52,6 +52,8 @@ app.add_typer(user_app, name="user")
 
 Host = Annotated[str, typer.Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
 LabelColumn = Annotated[str | None, typer.Option(help="A name, or a position from 1.")]
+SuggestionColumn = Annotated[str | None, typer.Option(help="The column with a machine's label for each row.")]
+ConfidenceColumn = Annotated[str | None, typer.Option(help="The column that says how sure that machine was.")]
 Multiple = Annotated[bool, typer.Option("--multiple", help="A row can have several labels, or none.")]
 LeaveOut = Annotated[list[str] | None, typer.Option(help="A column of a table that is not a feature.")]
 TextColumns = Annotated[list[str] | None, typer.Option(help="A name, or a position from 1. Several are joined.")]
@@ -276,7 +278,10 @@ def simulate(
     test: Annotated[Path | None, typer.Option(help="By default, a quarter of FILE is held out.")] = None,
     labels: Annotated[Path | None, typer.Option(help="A file with each label's name and description.")] = None,
     kind: Kind = Kind.TEXT,
+    text_column: TextColumns = None,
     label_column: LabelColumn = None,
+    suggestion_column: SuggestionColumn = None,
+    confidence_column: ConfidenceColumn = None,
     leave_out: LeaveOut = None,
     multiple: Multiple = False,
     classifier: Literal["linear", "nearest", "finetuned"] = "linear",
@@ -309,7 +314,15 @@ def simulate(
         file=file,
         test=test,
         labels=labels,
-        options=Options(label_column=label_column, kind=kind, leave_out=tuple(leave_out or ()), multiple=multiple),
+        options=Options(
+            tuple(text_column or ()),
+            label_column=label_column,
+            suggestion_column=suggestion_column,
+            confidence_column=confidence_column,
+            kind=kind,
+            leave_out=tuple(leave_out or ()),
+            multiple=multiple,
+        ),
         strategies=strategy,
         runs=runs,
         classifier=classifier,

@@ -11,7 +11,7 @@ SHUFFLES = 2**62  # the number of places in the shuffled order
 def default_share(strategy: Strategy, generated_share: float) -> float:
     """The sample holds real items, so it is never a larger share of the queries than those are."""
     real_share = 0.0 if strategy.real is None else 1 - generated_share if strategy.generated else 1.0
-    return min(DEFAULT_SHARE, real_share)
+    return min(DEFAULT_SHARE, real_share) if strategy.samples else 0.0
 
 
 def is_due(share: float, *, started: int, drawn: int, shrinks: bool) -> bool:

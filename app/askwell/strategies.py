@@ -24,6 +24,7 @@ class Strategy:
     real: Pipeline | None = None
     generated: Pipeline | None = None
     serves_sets: bool = False  # it can choose questions where an item has several labels
+    samples: bool = True  # by default, some of its queries are drawn at random to measure the model
 
 
 def _latent(kind: str, selector: str = "latent_prior", walks: bool = False) -> Pipeline:
@@ -44,6 +45,13 @@ STRATEGIES = {
         Strategy("random", "Real items at random", real=Pipeline("random", "itself", steered=False), serves_sets=True),
         Strategy(
             "margin", "Real items the model is least sure of", real=Pipeline("margin", "itself"), serves_sets=True
+        ),
+        Strategy(
+            "check-suggestions",
+            "Real items whose suggested label is probably wrong",
+            real=Pipeline("suggestions", "itself", steered=False),
+            serves_sets=True,
+            samples=False,
         ),
         Strategy("centroid", "Real items between class centres", real=_compact("centroid")),
         Strategy("neighbour", "Real items between opposite neighbours", real=_compact("neighbour")),

@@ -20,10 +20,12 @@ from askwell.models.tables import Space, Training
 from askwell.projects.label_sets import only_label
 from askwell.projects.tables import Project
 from askwell.strategies import STRATEGIES
+from askwell.suggestions.store import sources_of, suggestions_of
 from askwell_worker.context import WorkerContext
 from askwell_worker.engine.arrays import Ids, Labels, Vector
 from askwell_worker.engine.classifiers import PoolStats
 from askwell_worker.engine.classifiers.class_shares import ClassShares
+from askwell_worker.engine.classifiers.sources import Source
 from askwell_worker.engine.label_sets import as_marks
 from askwell_worker.engine.pool import Embeddings, Examples, ItemIds, Pool
 from askwell_worker.engine.state import LearningState, QueryRecord
@@ -183,6 +185,17 @@ def _read_all_queries(db: Session, snapshot: Snapshot, generator: Training | Non
     return [*filter(None, records)]
 
 
+def read_sources(db: Session, snapshot: Snapshot) -> tuple[Source, ...]:
+    project, classes = snapshot.project, np.sort(snapshot.classes)
+
+    def read() -> tuple[Source, ...]:
+        found = sources_of(db, project.id)
+        return tuple(Source.of(source.id, classes, suggestions_of(db, project, source.id)) for source in found)
+
+    version = (project.suggestions_revision, project.labels_revision, snapshot.imports)
+    return snapshot.context.cached(project, "sources", version, read)
+
+
 def read_state(db: Session, snapshot: Snapshot, generator: Training | None = None) -> LearningState:
     project = snapshot.project
     return LearningState(
@@ -197,4 +210,5 @@ def read_state(db: Session, snapshot: Snapshot, generator: Training | None = Non
         pool=snapshot.pool,
         stats=snapshot.stats,
         generator_exhausted=project.exhausted,
+        sources=read_sources(db, snapshot),
     )

@@ -31,7 +31,7 @@ def herd(view: View, rows: Rows) -> Iterator[tuple[Vector, int]]:
         return np.asarray(np.exp(squared_distances(some, targets) / np.float32(-2 * KERNEL_VARIANCE)))
 
     chunks = np.array_split(rows, 1 + len(rows) // 512)
-    margins = np.concatenate([classifier.margins(view.vectors[chunk]) for chunk in chunks])
+    margins = np.concatenate([classifier.margins(view.vectors[chunk], view.offsets(chunk)) for chunk in chunks])
     order = margins.argsort(kind="stable")[:TARGETS]
     targets = features(rows[order])
     uncertainty = np.sqrt((1 - margins[order]).clip(1e-6))

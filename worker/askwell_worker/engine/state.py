@@ -13,14 +13,16 @@ import numpy as np
 
 from askwell.parameters import Parameters
 from askwell.strategies import Strategy
-from askwell_worker.engine.arrays import Labels, Rows, Vector
+from askwell_worker.engine.arrays import Ids, Labels, Rows, Vector, Vectors
 from askwell_worker.engine.classifiers import CLASSIFIERS, Classifier, Linear, PoolStats, calibration
 from askwell_worker.engine.classifiers.decision import Decision, SetDecision, position_of
 from askwell_worker.engine.classifiers.per_label import PerLabelLinear
+from askwell_worker.engine.classifiers.sources import Source
 from askwell_worker.engine.label_sets import are_sets, are_varied
 from askwell_worker.engine.mixing import interleave
 from askwell_worker.engine.pipelines import pick_real, rank_generated
 from askwell_worker.engine.pool import Examples, Pool
+from askwell_worker.engine.suggestions import Suggestions
 from askwell_worker.engine.view import Pick, Step, View
 
 MAX_PENDING = 1000
@@ -54,6 +56,7 @@ class LearningState:
     examples: Examples  # seeds first, and then in the order of their queries
     queries: Sequence[QueryRecord]  # in the order in which they were made
     generator_exhausted: bool
+    sources: Sequence[Source] = ()  # of suggestions, the oldest first
 
     @cached_property
     def labelled(self) -> tuple[Rows, Labels]:
@@ -76,20 +79,41 @@ class LearningState:
     def can_fit(self) -> bool:
         return self.stats is not None and are_varied(self.labelled[1])
 
-    def fit(self, kind: str) -> Classifier:
+    @cached_property
+    def suggestions(self) -> Suggestions | None:
+        """None unless a source covers some of the embedded pool."""
+        if self.stats is None:
+            return None
+        found = Suggestions(self.sources, self.pool, self.stats, np.sort(self.classes), *self.labelled)
+        return found if found.imitations else None
+
+    def fit_answers(self) -> Linear:
+        """The `linear` classifier of the answers alone."""
         assert self.stats
         rows, labels = self.labelled
         embeddings = self.pool.embeddings
         if are_sets(labels):
             return PerLabelLinear.fit_sets(embeddings.vectors[rows], labels, np.sort(self.classes), self.stats)
-        if CLASSIFIERS[kind] is Linear:
-            return Linear.refit(embeddings.vectors, rows, labels, self.stats, embeddings.memo.setdefault("linear", {}))
-        return CLASSIFIERS[kind].fit(embeddings.vectors[rows], labels, self.stats)
+        return Linear.refit(embeddings.vectors, rows, labels, self.stats, embeddings.memo.setdefault("linear", {}))
 
-    def calibrate(self, classifier: Classifier) -> Decision | SetDecision:
-        """Fits the classifier's temperature, and the threshold of the focus class."""
-        if isinstance(classifier, PerLabelLinear):
-            return classifier.decision
+    def fit(self, kind: str) -> Classifier:
+        """Only `linear` learns from suggestions."""
+        assert self.stats
+        rows, labels = self.labelled
+        if CLASSIFIERS[kind] is not Linear and not are_sets(labels):
+            return CLASSIFIERS[kind].fit(self.pool.embeddings.vectors[rows], labels, self.stats)
+        return self.suggestions.taught(self.fit_answers()) if self.suggestions else self.fit_answers()
+
+    def scores(self, classifier: Classifier, item_ids: Ids, vectors: Vectors) -> Vectors:
+        """The scores of this state's classifier, with what the items' own suggestions add."""
+        scores = classifier.scores(vectors)
+        if self.suggestions and isinstance(classifier, Linear):
+            return scores + self.suggestions.offsets(item_ids, vectors)
+        return scores
+
+    def _inverse_temperature(self, classifier: Classifier) -> float:
+        if self.suggestions and isinstance(classifier, Linear):
+            return 1.0  # learning the trust has calibrated it
         assert self.stats
         vectors = self.pool.embeddings.vectors
         rows, labels = (part[: calibration.calibration_size(len(part))] for part in self.labelled)
@@ -97,9 +121,18 @@ class LearningState:
         if memo.get("inputs") != (inputs := (self.stats, rows.tobytes(), labels.tobytes())):
             found = calibration.cross_validate_temperature(type(classifier), vectors[rows], labels, self.stats)
             memo.update(inputs=inputs, inverse_temperature=found)
+        return float(memo["inverse_temperature"])
+
+    def calibrate(self, classifier: Classifier) -> Decision | SetDecision:
+        """Fits the classifier's temperature, and the threshold of the focus class."""
+        if isinstance(classifier, PerLabelLinear):
+            return classifier.decision
+        inverse_temperature = self._inverse_temperature(classifier)
         if (focus := position_of(self.focus, classifier.classes)) is None:
-            return Decision(memo["inverse_temperature"])
-        return Decision.of(memo["inverse_temperature"], focus, classifier.scores(vectors[self.pool.reference]))
+            return Decision(inverse_temperature)
+        embeddings, reference = self.pool.embeddings, self.pool.reference
+        scores = self.scores(classifier, embeddings.ids[reference], embeddings.vectors[reference])
+        return Decision.of(inverse_temperature, focus, scores)
 
     def walk_steps(self, *, generated: bool) -> tuple[Step, ...]:
         """The steps of the walks in the generator's latent space, or of those among the real items."""
@@ -144,6 +177,7 @@ class LearningState:
             pending=np.setdiff1d(asked_rows, labelled)[-MAX_PENDING:],
             stats=self.stats,
             focus=self.focus,
+            suggestions=self.suggestions,
             memo=embeddings.memo,
         )
 

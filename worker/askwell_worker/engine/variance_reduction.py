@@ -20,7 +20,7 @@ def most_informative(view: View, classifier: PerLabelLinear, rows: Rows) -> Iter
     about the same labels. A label counts for more while it has few examples.
     """
     assert view.stats
-    leanings = classifier.leanings(view.vectors[rows])
+    leanings = classifier.leanings(view.vectors[rows], view.offsets(rows))
     label_weights = (1 + (view.labels == YES).sum(axis=0)).astype(np.float32) ** -0.5
     uncertainty = leanings * (1 - leanings)
     order = (-uncertainty @ label_weights).argsort(kind="stable")[:TARGETS]

@@ -9,9 +9,11 @@ import numpy as np
 from askwell.parameters import Parameters
 from askwell_worker.engine.arrays import Ids, Labels, Mask, Rows, Values, Vector, Vectors
 from askwell_worker.engine.classifiers import Linear, PoolStats
+from askwell_worker.engine.classifiers.linear import Offsets
 from askwell_worker.engine.classifiers.per_label import fit_linear
 from askwell_worker.engine.clusters import Clusters
 from askwell_worker.engine.label_sets import YES, are_sets
+from askwell_worker.engine.suggestions import Suggestions
 
 PROMPT_ITEMS = 8
 
@@ -46,6 +48,7 @@ class View:
     pending: Rows = field(default_factory=lambda: np.empty(0, np.int64))  # asked about, with no label yet or ever
     stats: PoolStats | None = None
     focus: int | None = None  # the class that matters most
+    suggestions: Suggestions | None = None  # None unless a source covers some of the pool
     memo: dict[str, Any] = field(default_factory=dict)  # kept between views, to save work but never to change a result
 
     @property
@@ -60,6 +63,12 @@ class View:
         if self.classifier or self.stats is None or self.stats.classes is None:
             return self.classifier
         return fit_linear(self.vectors[self.labelled], self.labels, self.stats.classes, self.stats).for_pool()
+
+    def offsets(self, rows: Rows | slice = slice(None)) -> Offsets:
+        """What these items' own suggestions add to the classifier's scores."""
+        if not (self.suggestions and self.classifier):
+            return 0
+        return self.suggestions.offsets_of(np.arange(len(self.vectors))[rows] if isinstance(rows, slice) else rows)
 
     def free_items_by(self, scores: Values) -> "Points":
         """The free items as points, the lowest score first. This is for selectors that scan the pool."""

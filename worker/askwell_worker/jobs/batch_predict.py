@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import repeat
 
 import numpy as np
@@ -19,8 +20,10 @@ from askwell.projects.label_sets import as_stored
 from askwell.projects.locking import locked
 from askwell_worker.context import WorkerContext
 from askwell_worker.engine.arrays import Ids, Vectors
+from askwell_worker.engine.classifiers import Classifier
+from askwell_worker.engine.state import LearningState
 from askwell_worker.models.loading import classifier_in_space, decision_of, load_finetuned
-from askwell_worker.snapshot import Snapshot, read_snapshot
+from askwell_worker.snapshot import Snapshot, read_snapshot, read_state
 
 SLICE_SECONDS = 2.5
 BATCH_VECTORS, BATCH_TEXTS = 10_000, 64
@@ -32,13 +35,18 @@ def _scorer(snapshot: Snapshot, model: ModelVersion, item_ids: Ids) -> Callable[
     if model.training:
         finetuned = load_finetuned(context, project, model.training)
         return lambda ids: finetuned.scores(context.contents(project, ids))
-    # The classifier is cached, because its file is pruned after a few more answers.
-    classifier = context.cached(
-        project, "batch", (model.id, snapshot.space.id), lambda: classifier_in_space(snapshot, model)
-    )
+
+    def load() -> tuple[Classifier | None, LearningState]:
+        with context.database.snapshot() as db:
+            return classifier_in_space(snapshot, model), read_state(db, snapshot)
+
+    # These are cached, because the classifier's file is pruned after a few more answers.
+    classifier, state = context.cached(project, "batch", (model.id, snapshot.space.id), load)
     if classifier is None or (snapshot.embeddings.rows_of(item_ids) < 0).any():
         return None
-    return lambda ids: classifier.scores(snapshot.embeddings.vectors[snapshot.embeddings.rows_of(ids)])
+    # A model of other classes than today's cannot take the suggestions' scores.
+    state = state if model.label_ids == sorted(state.classes.tolist()) else replace(state, sources=())
+    return lambda ids: state.scores(classifier, ids, snapshot.embeddings.vectors[snapshot.embeddings.rows_of(ids)])
 
 
 def _finish(snapshot: Snapshot, batch: BatchPrediction) -> None:

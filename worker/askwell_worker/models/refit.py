@@ -25,12 +25,15 @@ def refit(
     is_scored = 0 < len(test_rows) == len(test.ids)
     trained_on = np.concatenate([[state.focus or 0], snapshot.embeddings.ids[rows], labels.ravel()]).tobytes()
     others = (test_labels * is_scored).tobytes() + snapshot.stats_stamp.encode()
+    if state.suggestions:
+        others += f"{snapshot.project.suggestions_revision} {len(snapshot.pool.corpus)}".encode()
     fingerprint = "-".join(hashlib.blake2b(part, digest_size=8).hexdigest() for part in (trained_on, others))
     if current and current.fingerprint == fingerprint and (stored := classifier_in_space(snapshot, current)):
         return stored, None
     classifier = state.fit(kind)
     decision = state.calibrate(classifier)
-    predicted = decision.labels(classifier.scores(snapshot.embeddings.vectors[test_rows]), classifier.classes)
+    scores = state.scores(classifier, snapshot.embeddings.ids[test_rows], snapshot.embeddings.vectors[test_rows])
+    predicted = decision.labels(scores, classifier.classes)
     model = ModelVersion(
         project_id=snapshot.project.id,
         kind=kind,

@@ -54,6 +54,7 @@ def play(experiment: Experiment, name: str, *, runs: int, classifier: str) -> di
     share = protocol.evaluation_share(strategy)
     sample = (share, protocol.sets_evaluation_share)
     key = [data.hash, data.descriptions, protocol.to_json(), sample, experiment.encoder_stamp, name, scored]
+    key += [[item_id, sorted(labels), confidence] for item_id, (labels, confidence) in data.suggestions.items()]
     if strategy.generated and protocol.labeller:
         key.append(stamp_of(protocol.labeller, lambda: labeller.model))
     if strategy.generated and not strategy.generated.trained:

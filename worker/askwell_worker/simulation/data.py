@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 
 from askwell.errors import Invalid
+from askwell.formats import source
 from askwell.formats.columns import as_text, cell_of, lacking, listed
 from askwell.formats.reading import open_sheet, read_file
 from askwell.formats.records import Options, Record
 from askwell.formats.sheet import Lack, Row
-from askwell.formats.source import Source
 from askwell.kinds import Kind
 from askwell.text import digest_of, fold
-from askwell_worker.engine.arrays import Labels
+from askwell_worker.engine.arrays import Ids, Labels
+from askwell_worker.engine.classifiers.sources import Source
 from askwell_worker.engine.label_sets import are_varied, as_marks
 from askwell_worker.simulation.cache import digest
 
 log = logging.getLogger(__name__)
 HELD_OUT = 0.25
+
+Suggested = tuple[frozenset[int], float | None]  # a machine's labels, and its confidence
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,17 @@ class Data:
     test_contents: list[Any]
     test_labels: Labels
     descriptions: dict[str, str] = field(default_factory=dict)  # by the label's name
+    suggestions: dict[int, Suggested] = field(default_factory=dict)  # by item id
+
+    @property
+    def test_ids(self) -> Ids:
+        """These are negative, as generated sentences take the ids after the pool's."""
+        return -1 - np.arange(len(self.test_contents))
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        suggested = [(item_id, *suggestion) for item_id, suggestion in self.suggestions.items()]
+        return (Source.of(0, np.arange(len(self.names)), suggested),) if suggested else ()
 
     @cached_property
     def hash(self) -> str:
@@ -75,10 +89,26 @@ def as_labels(sets: list[set[int]], class_count: int, *, multiple: bool) -> Labe
     return np.array([min(own) for own in sets], np.int64)
 
 
+def _suggestions(by_id: dict[int, Record], position: dict[str, int], *, multiple: bool) -> dict[int, Suggested]:
+    given = {item_id: record for item_id, record in by_id.items() if record.suggestion is not None}
+    usable = {
+        item_id: (frozenset(position[name] for name in names), record.confidence)
+        for item_id, record in given.items()
+        if (names := {*map(fold, record.suggestion or ())}) <= position.keys() and (multiple or len(names) == 1)
+    }
+    if len(usable) < len(given):
+        log.warning("%s suggestions are not one of the file's labels, and are left out.", len(given) - len(usable))
+    return usable
+
+
 def split(
     kind: Kind, records: list[Record], test: list[Record] | None, random_seed: int, *, multiple: bool = False
 ) -> Data:
-    """As in a project, a text or an image is there once, and a test item is never in the pool."""
+    """As in a project, a text or an image is there once, and a test item is never in the pool.
+
+    With no test records given, a quarter is held out. With an empty list of them, all records are the pool.
+    """
+    wants_test = test != []
     records = sorted({record.identity: record for record in reversed(records)}.values(), key=lambda r: r.row.number)
     if test is None:
         order = np.random.default_rng(random_seed).permutation(len(records))
@@ -94,7 +124,7 @@ def split(
         sets = [{position[fold(label)] for label in record.labels} for record in of]
         return as_labels(sets, len(position), multiple=multiple)
 
-    if not are_varied(labels(train)) or not test:
+    if not are_varied(labels(train)) or (wants_test and not test):
         raise Invalid("too_little_data", "A simulation needs test items, and other items with at least two labels.")
     return Data(
         kind=kind,
@@ -105,12 +135,15 @@ def split(
         digests=[digest_of(record.identity) for record in train],
         test_contents=[record.content for record in test],
         test_labels=labels(test),
+        suggestions=_suggestions(
+            dict(enumerate(train)) | {-1 - at: record for at, record in enumerate(test)}, position, multiple=multiple
+        ),
     )
 
 
 def read_descriptions(path: Path, names: list[str]) -> dict[str, str]:
     """The descriptions of these labels, from a file with a row for each."""
-    sheet = open_sheet(Source(path, path.name), Options(header=True))
+    sheet = open_sheet(source.Source(path, path.name), Options(header=True))
     if missing := lacking(["name", "description"], sheet.columns):
         raise Invalid("missing_columns", f"{path.name} lacks {listed(missing)}. It needs a name and a description.")
     rows = [row.cells for row in sheet.rows() if isinstance(row, Row)]
@@ -123,7 +156,17 @@ def read_descriptions(path: Path, names: list[str]) -> dict[str, str]:
     return found
 
 
-def load(path: Path, test_path: Path | None, options: Options, random_seed: int, labels: Path | None = None) -> Data:
-    test = labelled_records(test_path, options) if test_path else None
+def load(
+    path: Path,
+    test_path: Path | None,
+    options: Options,
+    random_seed: int,
+    labels: Path | None = None,
+    *,
+    holds_out: bool = True,
+) -> Data:
+    test = labelled_records(test_path, options) if test_path else None if holds_out else []
+    if test_path and not test:
+        raise Invalid("too_little_data", f"A simulation needs test items, and {test_path.name} has none with a label.")
     data = split(options.kind, labelled_records(path, options), test, random_seed, multiple=options.multiple)
     return replace(data, descriptions=read_descriptions(labels, data.names)) if labels else data

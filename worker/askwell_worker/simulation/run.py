@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
@@ -89,6 +89,7 @@ class Run:
             examples=Examples(np.array(ids, np.int64), self._labels_of(ids)),
             queries=[*self.queries.values()],
             generator_exhausted=self.empty_batches >= MAX_EMPTY_BATCHES,
+            sources=self.project.data.sources,
         )
 
     def classifier(self, kind: str = "linear") -> Classifier | None:
@@ -105,7 +106,8 @@ class Run:
         # Without a threshold, the temperature changes no prediction.
         has_threshold = self.experiment.focus is not None or are_sets(self.project.data.labels)
         decision = self.state().calibrate(classifier) if has_threshold else Decision()
-        return decision.labels(classifier.scores(self.project.test_vectors), classifier.classes)
+        scores = self.state().scores(classifier, self.project.data.test_ids, self.project.test_vectors)
+        return decision.labels(scores, classifier.classes)
 
     def curve_point(self) -> dict[str, float]:
         truth, predicted = self.project.data.test_labels, self.predict_test()
@@ -225,20 +227,28 @@ class Run:
             "labels": names,
         }
 
+    def ask_batch(self, after_each: Callable[[], None] = lambda: None) -> bool:
+        """Refills the queue and asks a batch from it. False if there was nothing to ask."""
+        self.refill()
+        before = self.spent
+        while self.ready and self.spent < min(before + self.protocol.batch_size, self.protocol.budget):
+            self.ask_next()
+            after_each()
+        return self.spent > before
+
     def play(self, title: str) -> dict[str, Any]:
         bar = self.experiment.progress.add_task(title, total=self.protocol.budget, completed=self.spent)
         curve = [self.curve_point()]
+
+        def extend_curve() -> None:
+            if self.spent % CURVE_EVERY == 0:
+                curve.append(self.curve_point())
+
         ended_short = None
         while self.spent < self.protocol.budget and (self.strategy.real or self.strategy.generated):
-            self.refill()
-            if not self.ready:
+            if not self.ask_batch(extend_curve):
                 ended_short = "generator_exhausted" if self.strategy.generated else "pool_used_up"
                 break
-            batch_end = min(self.spent + self.protocol.batch_size, self.protocol.budget)
-            while self.ready and self.spent < batch_end:
-                self.ask_next()
-                if self.spent % CURVE_EVERY == 0:
-                    curve.append(self.curve_point())
             self.experiment.progress.update(bar, completed=self.spent)
         if curve[-1]["spent"] != self.spent:
             curve.append(self.curve_point())

@@ -23,6 +23,8 @@ STARTING_SAMPLE = 2000
 _REFIT_STEP = 1000  # labels
 PROJECTION_RIDGE = 0.3  # times the mean variance
 
+Offsets = Vectors | int  # what items' own suggestions add to their scores, or 0
+
 
 def _class_means(stats: PoolStats, vectors: Vectors, classes: Labels, first: Regression) -> Vectors:
     """Each class's unit direction, from the answers and from the pool as the first round would label it."""
@@ -120,24 +122,24 @@ class Linear:
     def scores(self, vectors: Vectors) -> Vectors:
         return vectors @ self.weights.T + self.bias
 
-    def probabilities(self, vectors: Vectors) -> Vectors:
+    def probabilities(self, vectors: Vectors, offsets: Offsets = 0) -> Vectors:
         """The softmax of the scores, uncalibrated. `Decision.probabilities` gives the calibrated ones."""
-        return np.asarray(softmax(self.scores(vectors), axis=1))
+        return np.asarray(softmax(self.scores(vectors) + offsets, axis=1))
 
     def predict(self, vectors: Vectors) -> Labels:
         return np.asarray(self.classes[self.scores(vectors).argmax(axis=1)])
 
-    def margins(self, vectors: Vectors) -> Values:
+    def margins(self, vectors: Vectors, offsets: Offsets = 0) -> Values:
         """The lead of the likeliest class over the next."""
-        top = np.partition(self.probabilities(vectors), -2, axis=1)
+        top = np.partition(self.probabilities(vectors, offsets), -2, axis=1)
         return top[:, -1] - top[:, -2]
 
-    def confidences(self, vectors: Vectors) -> Values:
-        return np.asarray(self.probabilities(vectors).max(axis=1))
+    def confidences(self, vectors: Vectors, offsets: Offsets = 0) -> Values:
+        return np.asarray(self.probabilities(vectors, offsets).max(axis=1))
 
-    def leads(self, vectors: Vectors, label: int) -> Values:
+    def leads(self, vectors: Vectors, label: int, offsets: Offsets = 0) -> Values:
         """How far that class is ahead of the likeliest other."""
-        scores, own = self.scores(vectors), self.classes == label
+        scores, own = self.scores(vectors) + offsets, self.classes == label
         return np.asarray(scores[:, own][:, 0] - scores[:, ~own].max(axis=1))
 
     def onto_boundary(self, point: Vector) -> Vector:

@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from askwell_worker.engine.arrays import Labels, Values, Vectors
 from askwell_worker.engine.classifiers.decision import SetDecision
-from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.linear import Linear, Offsets
 from askwell_worker.engine.classifiers.pool_stats import PoolStats
 from askwell_worker.engine.classifiers.ridge import Ridge
 from askwell_worker.engine.classifiers.word_share import with_learnt_word_share
@@ -97,25 +97,25 @@ class PerLabelLinear(Linear):
     def for_pool(self) -> "PerLabelLinear":
         return self
 
-    def probabilities(self, vectors: Vectors) -> Vectors:
-        return self.decision.probabilities(self.scores(vectors))
+    def probabilities(self, vectors: Vectors, offsets: Offsets = 0) -> Vectors:
+        return self.decision.probabilities(self.scores(vectors) + offsets)
 
     def predict(self, vectors: Vectors) -> Labels:
         return self.decision.predict(self.scores(vectors))
 
-    def leanings(self, vectors: Vectors) -> Vectors:
+    def leanings(self, vectors: Vectors, offsets: Offsets = 0) -> Vectors:
         """The probabilities, shifted so that each label's threshold is one half."""
-        return np.asarray(expit(self.scores(vectors) - np.log(self.thresholds / (1 - self.thresholds))))
+        return np.asarray(expit(self.scores(vectors) + offsets - np.log(self.thresholds / (1 - self.thresholds))))
 
-    def margins(self, vectors: Vectors) -> Values:
+    def margins(self, vectors: Vectors, offsets: Offsets = 0) -> Values:
         """How far the label that is nearest to its threshold is from it."""
-        return np.asarray(np.abs(2 * self.leanings(vectors) - 1).min(axis=1))
+        return np.asarray(np.abs(2 * self.leanings(vectors, offsets) - 1).min(axis=1))
 
-    def confidences(self, vectors: Vectors) -> Values:
-        return self.decision.confidences(self.scores(vectors))
+    def confidences(self, vectors: Vectors, offsets: Offsets = 0) -> Values:
+        return self.decision.confidences(self.scores(vectors) + offsets)
 
-    def leads(self, vectors: Vectors, label: int) -> Values:
-        return self.scores(vectors)[:, self.classes == label][:, 0]
+    def leads(self, vectors: Vectors, label: int, offsets: Offsets = 0) -> Values:
+        return (self.scores(vectors) + offsets)[:, self.classes == label][:, 0]
 
 
 def fit_linear(vectors: Vectors, labels: Labels, classes: Labels, stats: PoolStats) -> Linear:

@@ -12,8 +12,9 @@ def select(view: View) -> Points:
     if classifier is None or view.focus is None or view.focus not in classifier.classes:
         return
     start = int(view.rng.integers(max(0, len(view.vectors) - SCANNED) + 1))
-    leads = classifier.leads(view.vectors[start : start + SCANNED], view.focus)
-    behind = np.where(view.free[start : start + SCANNED], -leads, np.inf)
+    scanned = slice(start, start + SCANNED)
+    leads = classifier.leads(view.vectors[scanned], view.focus, view.offsets(scanned))
+    behind = np.where(view.free[scanned], -leads, np.inf)
     for row in (start + behind.argsort()[:BEST]).tolist():
         if view.free[row]:
             yield Point(view.vectors[row], (row,))

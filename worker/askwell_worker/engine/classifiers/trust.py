@@ -1,0 +1,129 @@
+"""How far to trust the classifier and each source of suggestions: stacking (Wolpert 1992), fitted to the answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax
+
+from askwell_worker.engine.arrays import Labels, Values, Vectors
+from askwell_worker.engine.classifiers.calibration import FOLDS
+from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.classifiers.per_label import INTERCEPT_PRIOR, SLOPE_PRIOR
+from askwell_worker.engine.classifiers.sources import EXPECTED, GIVEN, Imitation
+from askwell_worker.engine.label_sets import UNKNOWN, YES, are_sets
+
+WEIGHT_MEANS, WEIGHT_DEVIATIONS = np.array([1, 0.5, 0]), np.array([3, 2, 0.5])  # by a source's feature
+SCALE_DEVIATION, BIAS_DEVIATION, CONFUSION_DEVIATION = 0.4, 0.3, 0.5
+BELIEVED_WEIGHTS = np.array([SLOPE_PRIOR[0], 2, 0])
+UNSEEN = -8.0  # the score of a class that the classifier has never met, which a suggestion can outweigh
+
+
+def _loss(scores: Vectors, truth: Labels) -> tuple[float, Vectors]:
+    """The log loss, and its gradient by the scores. `truth` holds positions among the classes, or marks."""
+    if are_sets(truth):
+        known, yes = truth != UNKNOWN, truth == YES
+        return float(((np.logaddexp(0, scores) - yes * scores) * known).sum()), (expit(scores) - yes) * known
+    own = (np.arange(len(truth)), truth)
+    logs = log_softmax(scores, axis=1)
+    errors = np.exp(logs)
+    errors[own] -= 1
+    return -float(logs[own].sum()), errors
+
+
+@dataclass(frozen=True)
+class Trust:
+    """Its scores are calibrated logits. Features are (items, sources, 3, classes), as in sources.py."""
+
+    scale: Values  # (1,) of the classifier's scores
+    bias: Values  # (c,)
+    weights: Vectors  # (s, 3)
+    confusion: Vectors  # (s, c, c) what a suggestion of one class says about another
+
+    def scores(self, own: Vectors, features: Vectors) -> Vectors:
+        """`own` are the classifier's scores."""
+        confused = sum(features[:, at, GIVEN] @ confusion for at, confusion in enumerate(self.confusion))
+        weighted = np.einsum("nskc,sk->nc", features, self.weights)
+        return np.asarray(self.scale * own + self.bias + weighted + confused, np.float32)
+
+    def folded(self, classifier: Linear, classes: Labels, imitations: Sequence[Imitation]) -> Linear:
+        """The same model for items with no suggestion, which is linear."""
+        own = classes.searchsorted(classifier.classes)
+        weights = np.zeros((len(classes), classifier.weights.shape[1]))
+        bias, share_offsets = np.full(len(classes), UNSEEN), np.zeros(len(classes))
+        weights[own], bias[own], share_offsets[own] = classifier.weights, classifier.bias, classifier.share_offsets
+        weights, bias, share_offsets = self.scale * weights, self.scale * bias + self.bias, self.scale * share_offsets
+        for imitation, by_feature, confusion in zip(imitations, self.weights, self.confusion, strict=True):
+            mixing = confusion.T + (by_feature[EXPECTED] + by_feature[GIVEN]) * np.eye(len(classes))
+            weights += mixing @ imitation.weights
+            bias += mixing @ imitation.bias
+        weights32, bias32, offsets32 = (part.astype(np.float32) for part in (weights, bias, share_offsets))
+        return replace(classifier, classes=classes, weights=weights32, bias=bias32, share_offsets=offsets32)
+
+
+def _flat(trust: Trust) -> NDArray[np.float64]:
+    return np.concatenate([np.ravel(getattr(trust, part.name)) for part in fields(trust)], dtype=np.float64)
+
+
+def _fit(own: Vectors, features: Vectors, truth: Labels, mean: Trust, deviation: Trust) -> Trust:
+    """The likeliest weights under a normal prior. Each unknown is in units of its own deviation."""
+    shapes = [getattr(mean, part.name).shape for part in fields(mean)]
+    ends = np.cumsum([np.prod(shape) for shape in shapes])[:-1]
+    means, deviations = _flat(mean), _flat(deviation)
+
+    def trust_of(unknowns: NDArray[np.float64]) -> Trust:
+        parts = np.split((means + deviations * unknowns).astype(np.float32), ends)
+        return Trust(*(part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)))
+
+    def loss(unknowns: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        value, errors = _loss(trust_of(unknowns).scores(own, features), truth)
+        by_weight = np.einsum("nskc,nc->sk", features, errors)
+        by_confusion = features[:, :, GIVEN].transpose(1, 2, 0) @ errors
+        gradient = Trust(np.array([np.vdot(errors, own)]), errors.sum(axis=0), by_weight, by_confusion)
+        return value + float(unknowns @ unknowns) / 2, unknowns + deviations * _flat(gradient)
+
+    options = {"ftol": 1e-5, "maxiter": 100}
+    return trust_of(minimize(loss, np.zeros(len(means)), jac=True, method="L-BFGS-B", options=options).x)
+
+
+def _prior(credit: Values, class_count: int, bias_deviation: float) -> tuple[Trust, Trust]:
+    """The mean and the deviation. A source with a credit of 0 has no part."""
+    each_pair = np.ones((len(credit), class_count, class_count), np.float32)
+    each_class = np.ones(class_count, np.float32)
+    mean = Trust(np.ones(1, np.float32), 0 * each_class, credit[:, None] * WEIGHT_MEANS, 0 * each_pair)
+    confusion = CONFUSION_DEVIATION * credit[:, None, None] * each_pair
+    scale = np.full(1, SCALE_DEVIATION, np.float32)
+    return mean, Trust(scale, bias_deviation * each_class, credit[:, None] * WEIGHT_DEVIATIONS, confusion)
+
+
+def _held_out_loss(own: Vectors, features: Vectors, truth: Labels) -> float:
+    prior = _prior(np.ones(features.shape[1], np.float32), own.shape[1], BIAS_DEVIATION)
+    scores = np.zeros_like(own)
+    for fold in range(min(FOLDS, len(own))):
+        out = np.arange(len(own)) % FOLDS == fold
+        scores[out] = _fit(own[~out], features[~out], truth[~out], *prior).scores(own[out], features[out])
+    return _loss(scores, truth)[0]
+
+
+def fit_trust(own: Vectors, features: Vectors, truth: Labels, *, free_bias: bool = False) -> Trust:
+    """`own` are the classifier's held-out scores of the answered items.
+
+    A source's credit is the probability that it helps at all, with its held-out gain as the log Bayes factor.
+    Without that, random suggestions cost a point of accuracy. `free_bias` undoes the lift of rare classes.
+    """
+    own = own.clip(min(UNSEEN, own[own > 10 * UNSEEN].min(initial=0)))
+    sources = range(features.shape[1])
+    without = _held_out_loss(own, features[:, :0], truth) if sources else 0
+    credit = expit(np.array([without - _held_out_loss(own, features[:, [at]], truth) - 1 for at in sources]))
+    bias_deviation = 1 if free_bias else BIAS_DEVIATION * credit.max(initial=0)
+    return _fit(own, features, truth, *_prior(credit, own.shape[1], bias_deviation))
+
+
+def fit_belief(own: Vectors, features: Vectors, truth: Labels, imitation: Imitation) -> Trust:
+    """The trust of someone who checks one source: it is mostly right, until the answers say otherwise."""
+    mean, deviation = _prior(np.ones(1, np.float32), own.shape[1], BIAS_DEVIATION)
+    bias = SLOPE_PRIOR[0] * imitation.shares + INTERCEPT_PRIOR[0]
+    mean = replace(mean, scale=0 * mean.scale, bias=bias, weights=BELIEVED_WEIGHTS[None])
+    return _fit(own.clip(UNSEEN), features, truth, mean, deviation) if len(truth) else mean
