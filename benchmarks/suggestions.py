@@ -40,9 +40,7 @@ def scores(experiment, number):
         run.ask_batch()
         if run.spent in ANSWERS:
             found.append(np.mean(run.predict_test() == truth))
-            on_new_texts.append(
-                np.mean(Decision().labels(classifier.scores(project.test_vectors), classifier.classes) == truth)
-            )
+            on_new_texts.append(np.mean(run.classifier().predict(project.test_vectors) == truth))
     return [*found, on_new_texts[0]]
 
 

@@ -271,10 +271,13 @@ def export(
 @app.command()
 def simulate(
     file: Annotated[Path, typer.Argument(help="Items with their true labels.")],
-    strategy: Annotated[list[str], typer.Option(help="Repeat it to compare several. seed-only is the baseline.")],
     budget: Annotated[int, typer.Option(min=1, help="Answers, the seed included.")],
     seed_size: Annotated[int, typer.Option(min=0)],
     runs: Annotated[int, typer.Option(min=1)],
+    strategy: Annotated[
+        list[str] | None, typer.Option(help="Repeat it to compare several. By default auto. seed-only is the baseline.")
+    ] = None,
+    goal: Annotated[str, typer.Option(help="label_all, find_all or shares: stop when it is reached.")] = "classifier",
     test: Annotated[Path | None, typer.Option(help="By default, a quarter of FILE is held out.")] = None,
     labels: Annotated[Path | None, typer.Option(help="A file with each label's name and description.")] = None,
     kind: Kind = Kind.TEXT,
@@ -302,6 +305,7 @@ def simulate(
         assignments or [],
         encoder=encoder or default_encoder(kind, settings.encoder),
         generator=settings.generator,
+        goal=goal,
         labeller=labeller,
         budget=budget,
         seed_size=seed_size,
@@ -323,7 +327,7 @@ def simulate(
             leave_out=tuple(leave_out or ()),
             multiple=multiple,
         ),
-        strategies=strategy,
+        strategies=strategy or ["auto"],
         runs=runs,
         classifier=classifier,
         plot=plot,

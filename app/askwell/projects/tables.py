@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from askwell import random_sample
 from askwell.accounts.tables import User
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
+from askwell.goal_kinds import GOAL_SPECS, GoalSpec
 from askwell.kinds import Kind
 from askwell.parameters import Parameters
 from askwell.projects.label_sets import LabelSet, only_label
@@ -83,6 +84,12 @@ class ProjectState(StrEnum):
     DELETED = "deleted"  # nobody sees it, and the worker clears all but this row away
 
 
+class GoalState(StrEnum):
+    OPEN = "open"
+    UNDECIDED = "undecided"  # only skipped or disputed items stand in its way, so nothing new is asked
+    REACHED = "reached"
+
+
 class Project(Base):
     __tablename__ = "projects"
     __table_args__ = (
@@ -121,6 +128,8 @@ class Project(Base):
     price: Mapped[float | None]
     currency: Mapped[str]
     focus_label_id: Mapped[int | None]
+    stored_goal: Mapped[dict[str, Any] | None]  # None is a classifier
+    goal_state: Mapped[GoalState] = mapped_column(default=GoalState.OPEN, server_default=GoalState.OPEN)
     state: Mapped[ProjectState] = mapped_column(default=ProjectState.ACTIVE)
     set_aside: Mapped[list[Any]] = mapped_column(default=list)  # ids of people whose answers do not count
     lease_seconds: Mapped[int]
@@ -179,10 +188,21 @@ class Project(Base):
         return self.label_names[self.focus_label_id] if self.focus_label_id else None
 
     @property
+    def goal(self) -> GoalSpec:
+        """The label of `find_all` is the focus label, so it follows renaming and merging."""
+        stored = self.stored_goal or {"kind": "classifier"}
+        searched = {"label": self.focus_label} if stored["kind"] == "find_all" else {}
+        return GOAL_SPECS.validate_python(stored | searched)
+
+    @property
     def uniform_share(self) -> float:
         """The share of queries that are drawn at random, so that the model can be measured."""
         if self.evaluation_share is None:
-            return 0.0 if self.tested else random_sample.default_share(STRATEGIES[self.strategy], self.generated_share)
+            goal = self.goal
+            needless = self.tested and goal.sample_share is None
+            return (
+                0.0 if needless else random_sample.default_share(STRATEGIES[self.strategy], self.generated_share, goal)
+            )
         return self.evaluation_share
 
     @property

@@ -4,7 +4,7 @@ The worker reads this state from the database, and the simulator keeps it in mem
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from askwell_worker.engine.classifiers import CLASSIFIERS, Classifier, Linear, P
 from askwell_worker.engine.classifiers.decision import Decision, SetDecision, position_of
 from askwell_worker.engine.classifiers.per_label import PerLabelLinear
 from askwell_worker.engine.classifiers.sources import Source
-from askwell_worker.engine.label_sets import are_sets, are_varied
+from askwell_worker.engine.label_sets import YES, are_sets, are_varied, marks_for
 from askwell_worker.engine.mixing import interleave
 from askwell_worker.engine.pipelines import pick_real, rank_generated
 from askwell_worker.engine.pool import Examples, Pool
@@ -57,6 +57,7 @@ class LearningState:
     queries: Sequence[QueryRecord]  # in the order in which they were made
     generator_exhausted: bool
     sources: Sequence[Source] = ()  # of suggestions, the oldest first
+    rejected: Ids = field(default_factory=lambda: np.empty(0, np.int64))  # pool items that people found no label for
 
     @cached_property
     def labelled(self) -> tuple[Rows, Labels]:
@@ -65,6 +66,28 @@ class LearningState:
     @cached_property
     def asked(self) -> list[QueryRecord]:
         return [query for query in self.queries if query.asked]
+
+    @cached_property
+    def asked_ids(self) -> Ids:
+        return np.array([query.item_id for query in self.asked], np.int64)
+
+    @cached_property
+    def decided(self) -> Ids:
+        """The items that people have labelled or rejected."""
+        return np.concatenate([self.examples.ids, self.rejected])
+
+    @cached_property
+    def with_focus(self) -> Ids:
+        """The imported items that people gave the focus label."""
+        if self.focus is None:
+            return self.examples.ids[:0]
+        found = self.examples.ids[marks_for(self.examples.labels, np.sort(self.classes), self.focus) == YES]
+        return found[np.isin(found, self.pool.item_ids.corpus)]
+
+    def free_ids(self, *, but: Sequence[Ids]) -> Ids:
+        """The embedded pool items that nobody has been asked about."""
+        ids = self.pool.embeddings.ids[self.pool.embeddings.known_rows(self.pool.item_ids.pool)]
+        return ids[~np.isin(ids, np.concatenate([self.asked_ids, self.decided, *but]))]
 
     @cached_property
     def generated_asked(self) -> int:
@@ -80,14 +103,21 @@ class LearningState:
         return self.stats is not None and are_varied(self.labelled[1])
 
     @cached_property
+    def _stacking(self) -> Suggestions:
+        assert self.stats
+        return Suggestions(self.sources, self.pool, self.stats, np.sort(self.classes), *self.labelled)
+
+    @property
     def suggestions(self) -> Suggestions | None:
         """None unless a source covers some of the embedded pool."""
-        if self.stats is None:
-            return None
-        found = Suggestions(self.sources, self.pool, self.stats, np.sort(self.classes), *self.labelled)
-        return found if found.imitations else None
+        return self._stacking if self.stats and self._stacking.imitations else None
 
-    def fit_answers(self) -> Linear:
+    def calibrated_scores(self, rows: Rows) -> Vectors:
+        """The logits for labelling the pool: from the answers and any suggestions, at its own class shares."""
+        return self._stacking.calibrated_scores(self._of_answers, rows)
+
+    @cached_property
+    def _of_answers(self) -> Linear:
         """The `linear` classifier of the answers alone."""
         assert self.stats
         rows, labels = self.labelled
@@ -102,7 +132,7 @@ class LearningState:
         rows, labels = self.labelled
         if CLASSIFIERS[kind] is not Linear and not are_sets(labels):
             return CLASSIFIERS[kind].fit(self.pool.embeddings.vectors[rows], labels, self.stats)
-        return self.suggestions.taught(self.fit_answers()) if self.suggestions else self.fit_answers()
+        return self.suggestions.taught(self._of_answers) if self.suggestions else self._of_answers
 
     def scores(self, classifier: Classifier, item_ids: Ids, vectors: Vectors) -> Vectors:
         """The scores of this state's classifier, with what the items' own suggestions add."""

@@ -13,7 +13,7 @@ from askwell_worker.engine.classifiers import Linear, PoolStats, calibration
 from askwell_worker.engine.classifiers.decision import SetDecision
 from askwell_worker.engine.classifiers.per_label import PerLabelLinear, fit_linear
 from askwell_worker.engine.classifiers.sources import Imitation, Source
-from askwell_worker.engine.classifiers.trust import UNSEEN, Trust, fit_belief, fit_trust
+from askwell_worker.engine.classifiers.trust import Trust, fit_belief, fit_trust, with_unseen
 from askwell_worker.engine.label_sets import are_sets, are_varied
 from askwell_worker.engine.pool import Pool
 
@@ -90,9 +90,10 @@ class Suggestions:
             vectors = self.pool.embeddings.vectors[rows]
             if not are_varied(labels):
                 return np.zeros((len(rows), len(self.classes)), np.float32)
-            return calibration.out_of_fold(
+            scores = calibration.out_of_fold(
                 lambda at: fit_linear(vectors[at], labels[at], self.classes, self.stats), vectors, self.classes
             )
+            return with_unseen(scores)
 
         return self._remembered("held-out scores", self._stamp, score)
 
@@ -130,7 +131,13 @@ class Suggestions:
     def _own_scores(self, classifier: Linear | None, rows: Rows) -> Vectors:
         if classifier is None:
             return np.zeros((len(rows), len(self.classes)), np.float32)
-        return calibration.scores_for(classifier, self.pool.embeddings.vectors[rows], self.classes).clip(UNSEEN)
+        return with_unseen(calibration.scores_for(classifier, self.pool.embeddings.vectors[rows], self.classes))
+
+    def calibrated_scores(self, classifier: Linear, rows: Rows) -> Vectors:
+        trust = self.trust(free_bias=True)
+        return np.concatenate(
+            [trust.scores(self._own_scores(classifier, at), self.features_of(at)) for at in _chunks(rows)]
+        )
 
     @cached_property
     def _untaught(self) -> Linear | None:

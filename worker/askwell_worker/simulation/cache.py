@@ -19,7 +19,7 @@ _ENTRY_MODULES = {
     "vectors": ["engine.spaces.*"],
     "generator": ["engine.generation.training"],
     "finetuned": ["engine.finetuning.training", "engine.classifiers", "engine.evaluation.estimates"],
-    "run": ["simulation.command", "engine.selectors.*", "engine.decoders.*"],
+    "run": ["simulation.command", "engine.selectors.*", "engine.decoders.*", "engine.goals.*"],
 }
 
 

@@ -103,7 +103,12 @@ def simulate(
         )
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise Invalid("invalid", "--plot must end in .png, .svg or .pdf.")
-    data = load(file, test, options, protocol.random_seed, labels)
+    if protocol.has_goal and (test or classifier != "linear" or any(_STRATEGIES[name].generated for name in names)):
+        raise Invalid(
+            "invalid",
+            "Under --goal the whole file is the pool: leave out --test, --classifier, and strategies that generate.",
+        )
+    data = load(file, test, options, protocol.random_seed, labels, holds_out=not protocol.has_goal)
     with open_experiment(settings, data, protocol) as experiment:
         results = [play(experiment, name, runs=runs, classifier=classifier) for name in names]
     for line in report.short_runs(results):
@@ -119,6 +124,8 @@ def simulate(
             "code_version": f"{version('askwell')}+{code_hash('run')}",
         }
         print(json.dumps({"results": results} | about))
+    elif protocol.has_goal:
+        report.print_goal_table(results, len(data.labels))
     else:
         report.print_table(results)
         plot = plot or experiment.cache.folder / f"curves-{digest(data.hash, described, names)}.png"

@@ -152,7 +152,8 @@ class SimulatedProject:
 
     @cached_property
     def test_vectors(self) -> Vectors:
-        return self.embed(self.data.test_contents, many=self._uses_int8)
+        contents = self.data.test_contents
+        return self.embed(contents, many=self._uses_int8) if contents else self.vectors[:0]
 
     @cached_property
     def pool(self) -> Pool:

@@ -1,13 +1,14 @@
 """Everything that decides which questions a simulated run asks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
 from askwell import random_sample
 from askwell.errors import Invalid
+from askwell.goal_kinds import GOAL_KINDS, ClassifierGoal, GoalSpec
 from askwell.parameters import Parameters, parse_assignments
 from askwell.strategies import Strategy
 from askwell.text import ModelName, Name, validated
@@ -34,12 +35,25 @@ class Protocol:
     seed_size: int
     batch_size: int
     random_seed: int
+    goal: GoalSpec = field(default_factory=ClassifierGoal)
 
     @classmethod
-    def of(cls, assignments: Sequence[str], *, generator: str, **given: Any) -> Self:
+    def of(cls, assignments: Sequence[str], *, generator: str, goal: str = "classifier", **given: Any) -> Self:
         if given["seed_size"] > given["budget"]:
             raise Invalid("invalid", "The seed is charged to the budget, so --seed-size cannot be more than --budget.")
-        return cls(validated(SimulationParameters, {"generator": generator} | parse_assignments(assignments)), **given)
+        if goal not in GOAL_KINDS:
+            raise Invalid("unknown_goal", f"There is no goal {goal!r}. Choose among {', '.join(GOAL_KINDS)}.")
+        values = {"generator": generator} | parse_assignments(assignments)
+        of_goal = {name: values.pop(name) for name in GOAL_KINDS[goal].model_fields if name in values}
+        if "label" in of_goal:
+            values["focus_label"] = of_goal["label"]
+        spec: Any = validated(GOAL_KINDS[goal], of_goal)
+        return cls(validated(SimulationParameters, values), goal=spec, **given)
+
+    @property
+    def has_goal(self) -> bool:
+        """Whether a run can end before its budget does. The whole file is then the pool."""
+        return not isinstance(self.goal, ClassifierGoal)
 
     @property
     def sets_evaluation_share(self) -> bool:
@@ -49,7 +63,7 @@ class Protocol:
         """Unless the share is set, it is that of a project with no test file."""
         if self.sets_evaluation_share:
             return self.parameters.evaluation_share
-        return random_sample.default_share(strategy, self.parameters.generated_share)
+        return random_sample.default_share(strategy, self.parameters.generated_share, self.goal)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"parameters": self.parameters.model_dump()}
+        return vars(self) | {"parameters": self.parameters.model_dump(), "goal": self.goal.model_dump()}

@@ -57,6 +57,15 @@ def print_table(results: list[dict[str, Any]]) -> None:
     Console().print(table)
 
 
+def print_goal_table(results: list[dict[str, Any]], items: int) -> None:
+    table = Table("strategy", "run", "reached", "spent", "share of the file", "achieved", box=None)
+    for result in results:
+        for number, goal in enumerate((run["goal"] for run in result["runs"]), 1):
+            figures = (str(goal["spent"]), f"{goal['spent'] / items:.1%}", f"{goal['achieved']:.1%}")
+            table.add_row(result["strategy"], str(number), "yes" if goal["reached"] else "no", *figures)
+    Console().print(table)
+
+
 def draw(curves: dict[str, list[dict[str, float]]], path: Path) -> None:
     from matplotlib.figure import Figure
 

@@ -15,13 +15,14 @@ from askwell import random_sample
 from askwell.kinds import Kind
 from askwell.stages import Stage, due_stage
 from askwell.strategies import MAX_EMPTY_BATCHES, Strategy
-from askwell_worker.engine.arrays import Labels
+from askwell_worker.engine.arrays import Ids, Labels, Vectors
 from askwell_worker.engine.classifiers import Classifier
 from askwell_worker.engine.classifiers.decision import Decision
 from askwell_worker.engine.evaluation.estimates import accuracy_and_f1
 from askwell_worker.engine.generation.filters import PaperFilter, SentenceFilter
 from askwell_worker.engine.generation.training_sets import training_set
 from askwell_worker.engine.generation.writers import LatentWriter, PromptWriter, SentenceWriter, stock_shortfall
+from askwell_worker.engine.goals import Progress, goal_of
 from askwell_worker.engine.label_sets import are_sets, as_set, marks_for
 from askwell_worker.engine.pool import Examples
 from askwell_worker.engine.state import LearningState, QueryRecord, queue_size
@@ -56,6 +57,9 @@ class Run:
         self.trained: Trained | None = None
         self.writer: SentenceWriter | None = None
         self.seconds = 0.0
+        self.goal = goal_of(self.protocol.goal)
+        self.progress = Progress()
+        self.rejected: list[int] = []
         self._fitted: dict[tuple[str, int], Classifier] = {}  # by kind and number of labels
 
     @property
@@ -90,27 +94,36 @@ class Run:
             queries=[*self.queries.values()],
             generator_exhausted=self.empty_batches >= MAX_EMPTY_BATCHES,
             sources=self.project.data.sources,
+            rejected=np.array(self.rejected, np.int64),
         )
 
-    def classifier(self, kind: str = "linear") -> Classifier | None:
+    def classifier(self, kind: str = "linear", state: LearningState | None = None) -> Classifier | None:
         key = (kind, len(self.labels))
-        if key not in self._fitted and (state := self.state()).can_fit:
+        if key not in self._fitted and (state := state or self.state()).can_fit:
             with self.timed() if kind == "linear" else nullcontext():
                 self._fitted = {key: state.fit(kind)}
         return self._fitted.get(key)
 
+    def _scored_on(self) -> tuple[Ids, Vectors, Labels]:
+        """The test items. Under a goal there are none, and the model is scored on the whole file."""
+        project, data = self.project, self.project.data
+        if self.protocol.has_goal:
+            return np.arange(len(data.labels)), project.vectors, data.labels
+        return data.test_ids, project.test_vectors, data.test_labels
+
     def predict_test(self) -> Labels:
         """Until two classes have an example, the one that has is predicted for everything."""
+        item_ids, vectors, truth = self._scored_on()
         if (classifier := self.classifier(self.scored)) is None:
-            return np.full_like(self.project.data.test_labels, next(iter(self.labels.values()), 0))
+            return np.full_like(truth, next(iter(self.labels.values()), 0))
+        state = self.state()
         # Without a threshold, the temperature changes no prediction.
-        has_threshold = self.experiment.focus is not None or are_sets(self.project.data.labels)
-        decision = self.state().calibrate(classifier) if has_threshold else Decision()
-        scores = self.state().scores(classifier, self.project.data.test_ids, self.project.test_vectors)
-        return decision.labels(scores, classifier.classes)
+        has_threshold = self.experiment.focus is not None or are_sets(truth)
+        decision = state.calibrate(classifier) if has_threshold else Decision()
+        return decision.labels(state.scores(classifier, item_ids, vectors), classifier.classes)
 
     def curve_point(self) -> dict[str, float]:
-        truth, predicted = self.project.data.test_labels, self.predict_test()
+        truth, predicted = self._scored_on()[2], self.predict_test()
         point = {"spent": self.spent} | accuracy_and_f1(truth, predicted)
         if (focus := self.experiment.focus) is not None:
             classes = np.arange(len(self.project.data.names))
@@ -174,11 +187,18 @@ class Run:
         """Replaces the real items that are ready, and first has the stock of sentences filled up."""
         self.queries = {item_id: query for item_id, query in self.queries.items() if query.asked or query.generated}
         real, generated = self.strategy.real, self.strategy.generated
-        classifier = self.classifier() if any(part and part.steered for part in (real, generated)) else None
         depth = min(self.protocol.batch_size, self.protocol.budget - self.spent)
         # The picks behind the batch matter only to the stock and to a draw, which may take one of them.
         if generated or self.protocol.evaluation_share(self.strategy):
             depth = max(depth, queue_size(leased=0, unspent=self.protocol.budget - self.spent))
+        state = self.state()
+        with self.timed():
+            self.progress = self.goal.review(state, self.progress.checks, depth)
+        if self.progress.checking or not self.progress.asks:
+            self.ready = [*self.progress.checking]
+            return
+        is_steered = self.goal.uses_classifier and any(part and part.steered for part in (real, generated))
+        classifier = self.classifier(state=state) if is_steered else None
         if generated:
             # An SSVAE is due as soon as the VAE that it starts from is trained.
             while generated.trained and (stage := self._due_stage(generated.trained)) != self.stage:
@@ -186,7 +206,7 @@ class Run:
             while not (state := self.state()).generator_exhausted and (count := stock_shortfall(state, depth)) > 0:
                 self._write_batch(state, classifier, count)
         with self.timed():
-            self.publish(self.state().next_queries(classifier, depth))
+            self.publish(self.goal.choose(state, classifier, self.progress.checks, depth))
 
     def publish(self, choices: list[Pick | int]) -> None:
         self.ready = []
@@ -236,18 +256,25 @@ class Run:
             after_each()
         return self.spent > before
 
+    def goal_result(self) -> dict[str, Any]:
+        state = self.state()
+        progress = self.goal.review(state, self.progress.checks, 0)
+        claimed = {"reached": progress.reached, "spent": self.spent, "bound": progress.bound}
+        return claimed | self.goal.outcome(state, progress, self.project.data.labels)
+
     def play(self, title: str) -> dict[str, Any]:
         bar = self.experiment.progress.add_task(title, total=self.protocol.budget, completed=self.spent)
         curve = [self.curve_point()]
 
         def extend_curve() -> None:
-            if self.spent % CURVE_EVERY == 0:
+            if self.spent % CURVE_EVERY == 0 and not self.protocol.has_goal:
                 curve.append(self.curve_point())
 
         ended_short = None
         while self.spent < self.protocol.budget and (self.strategy.real or self.strategy.generated):
             if not self.ask_batch(extend_curve):
-                ended_short = "generator_exhausted" if self.strategy.generated else "pool_used_up"
+                used_up = "generator_exhausted" if self.strategy.generated else "pool_used_up"
+                ended_short = None if self.progress.reached else used_up
                 break
             self.experiment.progress.update(bar, completed=self.spent)
         if curve[-1]["spent"] != self.spent:
@@ -261,4 +288,4 @@ class Run:
             "queries": [self._item_json(item_id) for item_id in self.asked],
             "generated": dict(self.outcomes),
             "seconds": self.seconds,
-        }
+        } | ({"goal": self.goal_result()} if self.protocol.has_goal else {})

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
 from askwell_worker.engine.arrays import Labels, Values, Vectors
-from askwell_worker.engine.classifiers.calibration import FOLDS
+from askwell_worker.engine.classifiers.calibration import FOLDS, IMPOSSIBLE
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.per_label import INTERCEPT_PRIOR, SLOPE_PRIOR
 from askwell_worker.engine.classifiers.sources import EXPECTED, GIVEN, Imitation
@@ -19,6 +19,10 @@ WEIGHT_MEANS, WEIGHT_DEVIATIONS = np.array([1, 0.5, 0]), np.array([3, 2, 0.5])  
 SCALE_DEVIATION, BIAS_DEVIATION, CONFUSION_DEVIATION = 0.4, 0.3, 0.5
 BELIEVED_WEIGHTS = np.array([SLOPE_PRIOR[0], 2, 0])
 UNSEEN = -8.0  # the score of a class that the classifier has never met, which a suggestion can outweigh
+
+
+def with_unseen(scores: Vectors) -> Vectors:
+    return np.where(scores == IMPOSSIBLE, np.float32(UNSEEN), scores)
 
 
 def _loss(scores: Vectors, truth: Labels) -> tuple[float, Vectors]:
@@ -113,7 +117,6 @@ def fit_trust(own: Vectors, features: Vectors, truth: Labels, *, free_bias: bool
     A source's credit is the probability that it helps at all, with its held-out gain as the log Bayes factor.
     Without that, random suggestions cost a point of accuracy. `free_bias` undoes the lift of rare classes.
     """
-    own = own.clip(min(UNSEEN, own[own > 10 * UNSEEN].min(initial=0)))
     sources = range(features.shape[1])
     without = _held_out_loss(own, features[:, :0], truth) if sources else 0
     credit = expit(np.array([without - _held_out_loss(own, features[:, [at]], truth) - 1 for at in sources]))
@@ -126,4 +129,4 @@ def fit_belief(own: Vectors, features: Vectors, truth: Labels, imitation: Imitat
     mean, deviation = _prior(np.ones(1, np.float32), own.shape[1], BIAS_DEVIATION)
     bias = SLOPE_PRIOR[0] * imitation.shares + INTERCEPT_PRIOR[0]
     mean = replace(mean, scale=0 * mean.scale, bias=bias, weights=BELIEVED_WEIGHTS[None])
-    return _fit(own.clip(UNSEEN), features, truth, mean, deviation) if len(truth) else mean
+    return _fit(own, features, truth, mean, deviation) if len(truth) else mean

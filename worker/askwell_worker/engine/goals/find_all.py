@@ -1,0 +1,76 @@
+"""Find a share of the focus label's items. A hit is an item of that label."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from askwell.goal_kinds import FindAllGoal
+from askwell_worker.engine.arrays import Ids, Labels, Mask, Values
+from askwell_worker.engine.classifiers import Classifier
+from askwell_worker.engine.goals.base import Progress
+from askwell_worker.engine.goals.check import Check, Plan
+from askwell_worker.engine.goals.rounds import FewUnreadHits, Forecast, Tally
+from askwell_worker.engine.label_sets import YES, marks_for
+from askwell_worker.engine.relevance import relevance
+from askwell_worker.engine.state import LearningState
+from askwell_worker.engine.view import Pick, Point
+
+MIN_READ = 40
+DECAY_PRIOR = (1.0, 2.0)  # finds that are added to the later and the earlier part of the reading
+EARLY = 0.3  # the check begins when its plan reads at most this much further down the ranking, in items read so far
+
+
+def _expected_finds(is_find: Mask, count: int) -> Values:
+    """The chance of a find at each further item. Finds thin out by the same factor whenever the reading doubles."""
+    read = len(is_find)
+    later, earlier = is_find[read // 2 :].sum(), is_find[read // 4 : read // 2].sum()
+    decay = min((later + DECAY_PRIOR[0]) / (earlier + DECAY_PRIOR[1]), 1.99)
+    doublings = np.log2(1 + np.arange(count + 1) / read)
+    steps = np.diff(decay**doublings) * decay / (decay - 1) if decay != 1 else np.diff(doublings)
+    return np.asarray((later + 0.5) * steps, np.float32).clip(0, 1)
+
+
+class Rule(FewUnreadHits):
+    spec: FindAllGoal
+    uses_classifier = False
+    ranking_first = True
+    spare = 0.005  # so that finds come as early as they can, for a search that is cut short
+    tries_again = False
+
+    def forecast(self, state: LearningState, item_ids: Ids) -> Forecast | None:
+        read = state.asked_ids[np.isin(state.asked_ids, state.decided)]
+        if len(read) < min(MIN_READ, len(item_ids)) or not state.pool.is_clustered:
+            return None
+        ranked = item_ids[(-relevance(state, state.pool.embeddings.rows_of(item_ids))).argsort(kind="stable")]
+        return Forecast(ranked, _expected_finds(np.isin(read, state.with_focus), len(ranked)), ranked[:0])
+
+    def hits(self, state: LearningState, check: Check) -> Mask:
+        return np.isin(check.ranked, state.with_focus)
+
+    def allowed(self, state: LearningState, item_ids: Ids) -> int:
+        found = np.count_nonzero(np.isin(state.with_focus, item_ids))
+        return math.floor(found * (1 - self.spec.recall) / self.spec.recall + 1e-9)
+
+    def is_ready(self, state: LearningState, plan: Plan) -> bool:
+        return plan.ranked_answers <= EARLY * len(state.asked)
+
+    def measure(self, tally: Tally, unread_hits: float) -> float:
+        return tally.found / (tally.found + unread_hits) if unread_hits else 1.0
+
+    def choose(
+        self, state: LearningState, classifier: Classifier | None, checks: Sequence[Check], count: int
+    ) -> list[Pick | int]:
+        """The likeliest items, every time."""
+        embeddings = state.pool.embeddings
+        if not state.pool.is_clustered:
+            return []
+        rows = embeddings.rows_of(state.free_ids(but=[check.items for check in checks]))
+        best = rows[(-relevance(state, rows)).argsort(kind="stable")[:count]].tolist()
+        return [Pick(row, Point(embeddings.vectors[row], (row,)), "focus") for row in best]
+
+    def outcome(self, state: LearningState, progress: Progress, truth: Labels) -> dict[str, Any]:
+        assert state.focus is not None
+        relevant = np.count_nonzero(marks_for(truth, np.sort(state.classes), state.focus) == YES)
+        return {"achieved": len(state.with_focus) / relevant}
