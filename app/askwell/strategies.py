@@ -92,5 +92,6 @@ STRATEGIES = {
 
 FALLBACK = "fallback"  # recorded in place of a strategy when no query was ready
 MAX_EMPTY_BATCHES = 8  # so many in a row with nothing new, and a generator is exhausted
+CHECK = "check"  # recorded in place of a selector when a goal's check asked
 UNIFORM = "uniform"  # likewise, for an item that was drawn to measure the model,
 BY_HAND = "review"  # and for one that a researcher found

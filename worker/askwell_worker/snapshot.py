@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, case, select
 from sqlalchemy.orm import Session
 
 from askwell.items.service import import_ids
-from askwell.items.tables import FROM_A_FILE, Item, Origin, Use
+from askwell.items.tables import FROM_A_FILE, Item, Origin, Status, Use, has_status
 from askwell.kinds import TFIDF, Kind
 from askwell.labelling.examples import labelled_sets
 from askwell.labelling.slots import live_in
@@ -198,6 +198,7 @@ def read_sources(db: Session, snapshot: Snapshot) -> tuple[Source, ...]:
 
 def read_state(db: Session, snapshot: Snapshot, generator: Training | None = None) -> LearningState:
     project = snapshot.project
+    rejected = select(Item.id).where(Item.project_id == project.id, has_status(Status.REJECTED), FROM_A_FILE)
     return LearningState(
         strategy=STRATEGIES[project.strategy],
         parameters=project.parsed_parameters,
@@ -211,4 +212,5 @@ def read_state(db: Session, snapshot: Snapshot, generator: Training | None = Non
         stats=snapshot.stats,
         generator_exhausted=project.exhausted,
         sources=read_sources(db, snapshot),
+        rejected=np.fromiter(db.scalars(rejected), np.int64),
     )

@@ -12,8 +12,9 @@ from askwell.db import now
 from askwell.items.tables import Item
 from askwell.labelling import gold, queue, slots
 from askwell.labelling.reasons import NoTask, why_barred, why_no_task
-from askwell.labelling.tables import Query, QueryState, Task, TaskState
+from askwell.labelling.tables import FIRST, Query, QueryState, Task, TaskState
 from askwell.labelling.unit_of_work import PROJECT_ID, UnitOfWork, select_objects
+from askwell.projects.tables import GoalState
 from askwell.statements import InList, fetch
 from askwell.strategies import FALLBACK, UNIFORM
 
@@ -127,7 +128,9 @@ class Leasing:
         if not self._project.can_start:
             return None
         returned = self._first_new_to(user_id, QueryState.RETURNED) if self._any_returned else None
-        return returned or self._start_query()
+        if self._project.goal_state == GoalState.REACHED:  # only what a researcher has asked for since
+            return returned if returned and returned[0].rank == FIRST else None
+        return returned or (self._start_query() if self._project.goal_state == GoalState.OPEN else None)
 
     def _lease(self, user_id: int, query: Query | None, item: Item, shortlist: list[int] | None) -> Task:
         """A person has one task for a query, so one whose lease expired is leased again."""
@@ -160,7 +163,8 @@ class Leasing:
             return barred_or_leased
         capped = user_id in self._capped
         if project.remaining >= 1 and not capped:
-            if gold.is_due(project) and (check := gold.check_for(work.connection(), project, user_id)):
+            wants_gold = project.goal_state == GoalState.OPEN and gold.is_due(project)
+            if wants_gold and (check := gold.check_for(work.connection(), project, user_id)):
                 return self._lease(user_id, None, check.item, check.shortlist)
             if found := self._next_query(user_id):
                 query, item = found

@@ -13,7 +13,7 @@ from askwell.jobs import service as jobs
 from askwell.labelling import queue, slots
 from askwell.labelling.tables import OPEN, Query, QueryState, Task, TaskState
 from askwell.models import trainings
-from askwell.projects.tables import Project, ProjectState
+from askwell.projects.tables import GoalState, Project, ProjectState
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,12 @@ class NoTask:
     detail: str
 
 
+GOAL_REACHED = NoTask("finished", "goal_reached", "The goal is reached, so the work is done.")
+GOAL_UNDECIDED = NoTask(
+    "waiting",
+    "goal_undecided",
+    "The goal waits for items that are skipped, disputed or being answered. Your own skips are in your history.",
+)
 BUDGET_SPENT = NoTask("finished", "budget_spent", "The budget is spent.")
 BUDGET_HELD = NoTask(
     "finished", "budget_held", "What is left of the budget is held for others, or is too little for another item."
@@ -114,6 +120,8 @@ def why_barred(project: Project, user_id: int) -> NoTask | None:
 
 
 def why_no_task(db: Session, project: Project, user_id: int, *, capped: bool) -> NoTask:
+    if project.goal_state == GoalState.REACHED:
+        return GOAL_REACHED
     if project.spent == project.total:
         return BUDGET_SPENT
     if capped:
@@ -124,6 +132,8 @@ def why_no_task(db: Session, project: Project, user_id: int, *, capped: bool) ->
         return IMPORTING if jobs.worker_alive(db) else WORKER_DOWN
     if not has_corpus(db, project.id):
         return NO_ITEMS
+    if project.goal_state == GoalState.UNDECIDED:
+        return GOAL_UNDECIDED
     if _more_to_prepare(db, project):
         return _preparing(db, project)
     if _leased(db, project, queue.new_to(user_id)):

@@ -21,6 +21,7 @@ class QueryState(StrEnum):
     WITHDRAWN = "withdrawn"  # must not be asked any more
 
 
+FIRST = -1  # the rank of a query that a reviewer has sent to the queue
 UNASKED = (QueryState.CANDIDATE, QueryState.READY)
 OPEN = (QueryState.STARTED, QueryState.RETURNED, QueryState.READY)  # in the order in which they are served
 

@@ -10,6 +10,7 @@ from askwell.labelling.slots import current_budget
 from askwell.models import trainings
 from askwell.models.revisions import revision_of
 from askwell.models.service import current_space, refitted_model
+from askwell.pages.goals import goal_card
 from askwell.progress.holds import holds_of
 from askwell.progress.label_summary import label_summary
 from askwell.progress.service import progress_of
@@ -37,6 +38,7 @@ def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
     return render(
         request,
         "monitoring/overview.html",
+        card=goal_card(db, project) if project.stored_goal else None,
         budget=current_budget(db, project),
         label_counts=summary.counts if summary else label_counts(db, project),
         summary=summary,

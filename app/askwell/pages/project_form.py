@@ -1,5 +1,6 @@
 """The project forms, turned into the same settings that the API takes."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -7,6 +8,7 @@ from pydantic import ValidationError
 from starlette.datastructures import FormData
 
 from askwell.errors import Invalid
+from askwell.goal_kinds import GOAL_KINDS
 from askwell.kinds import Kind
 from askwell.parameters import Parameters, parse_assignments
 from askwell.projects.settings import CLEARABLE, SETTINGS, ProjectPatch
@@ -38,11 +40,29 @@ def edits_in(form: FormData, kind: Kind) -> ProjectPatch:
     return ProjectPatch(**{name: value for name, value in sent.items() if name not in shown or shown[name] != value})
 
 
+def _goal_in(form: FormData) -> dict[str, Any]:
+    """The form has every goal's fields, with shares in percent."""
+    kind = str(form.get("goal_kind"))
+    if kind not in GOAL_KINDS:
+        raise Invalid("unknown_goal", "Choose what you want from the project.")
+    goal: dict[str, Any] = {
+        name: typed for name in GOAL_KINDS[kind].model_fields if (typed := form.get(f"goal_{name}"))
+    }
+    if kind == "find_all" and "label" not in goal:
+        raise Invalid("goal_needs_label", "Name the label whose items are to be found.")
+    for name in goal.keys() - {"kind", "label"}:
+        with suppress(ValueError):  # what is no number is refused with the rest
+            goal[name] = round(float(goal[name]) / 100, 9)
+    return goal
+
+
 def settings_in(form: FormData, kind: Kind) -> dict[str, Any]:
     values: dict[str, Any] = {name: form[name] for name in SETTINGS if form.get(name)}
     values |= {name: name in form for name in _CHECKBOXES}
     values |= {name: form.get(name, "") for name in _MAY_BE_BLANK}
     values |= {name: form.get(name) or None for name in CLEARABLE}
+    if "goal_kind" in form:
+        values["goal"] = _goal_in(form)
     # Advanced may name any strategy; otherwise the plain choice of real, generated or mixed does.
     values["strategy"] = form.get("strategy") or form.get("ask_about")
     typed = parse_assignments(str(form.get("parameters", "")).splitlines())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 from pydantic import AfterValidator, BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
+from askwell.goal_kinds import ClassifierGoal, GoalSpec
 from askwell.kinds import Kind
 from askwell.parameters import Parameters
 from askwell.projects.schemas import LabelIn, LabelOut, distinct_labels
@@ -41,6 +42,7 @@ class ProjectSettings(Input):
 
     name: Annotated[Name, Trait.FOR_ANNOTATORS]
     budget: Annotated[int, Trait.FOR_ANNOTATORS] = Field(ge=0, le=10**9, description="How many answers may be charged.")
+    goal: GoalSpec = Field(default=ClassifierGoal(), description="What the work is for, and so when it stops.")
     multiple: Annotated[bool, Trait.FOR_ANNOTATORS] = Field(
         default=False, description="An item can have several labels, or none. It can be turned on later, but not off."
     )
@@ -121,6 +123,8 @@ def _in_effect(setting: FieldInfo) -> str | None:
 def _shown_type(setting: FieldInfo) -> Any:
     """The plain type in a reply. It is null only for a setting that can be left without a value."""
     kind: Any = setting.annotation
+    if setting is SETTINGS["goal"]:
+        return GoalSpec
     if type(None) in get_args(kind):
         kind = get_args(kind)[0]
     if get_origin(kind) is Annotated:
@@ -145,6 +149,7 @@ class ProjectPatch(_OptionalSettings):
 
     def changes(self) -> dict[str, Any]:
         sent = self.model_dump(exclude_unset=True)
+        sent |= self.model_dump(include={"goal"})  # with its defaults, as a goal is replaced whole
         return {name: value for name, value in sent.items() if value is not None or name in CLEARABLE}
 
 

@@ -9,13 +9,11 @@ from askwell.errors import Conflict
 from askwell.items.tables import Item, Status, Use
 from askwell.labelling import queue, settling, slots
 from askwell.labelling.resolving import resolve_items
-from askwell.labelling.tables import Query, QueryState
+from askwell.labelling.tables import FIRST, Query, QueryState
 from askwell.labelling.team import stuck, team_of
 from askwell.projects.locking import editing
 from askwell.projects.tables import Project
 from askwell.strategies import BY_HAND
-
-FIRST = -1  # the rank of a query that a reviewer has sent to the queue
 
 
 def own_query(db: Session, project: Project, item: Item) -> Query:

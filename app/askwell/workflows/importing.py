@@ -25,7 +25,7 @@ from askwell.labelling import queue, slots
 from askwell.labelling.resolving import resolve_items
 from askwell.models.tables import Space
 from askwell.projects.locking import locked
-from askwell.projects.tables import Project
+from askwell.projects.tables import GoalState, Project
 from askwell.random_sample import ENOUGH_DRAWN
 from askwell.settings import Settings
 from askwell.text import fold
@@ -80,6 +80,7 @@ def _publish(db: Session, run: Import, report: ImportReport) -> None:
             _follow_columns(db, project, run, features)
         _supersede(db, run)
         project.item_count += report.added
+        project.goal_state = GoalState.OPEN
         project.tested |= run.use == Use.TEST
         if run.use == Use.POOL and report.added and project.drawn >= ENOUGH_DRAWN:
             project.chosen = project.drawn = 0  # the sample must catch up with the new items

@@ -92,6 +92,8 @@ def _delete_labels(db: Session, project: Project, label_ids: Set[int]) -> None:
         label.folded = label.key = None
         trail.record(db, project.id, "label deleted", label=label.name)
     if project.focus_label_id in label_ids:
+        if project.goal.kind == "find_all":
+            raise Conflict("label_in_use", f"The goal searches for {project.focus_label!r}. Change the goal first.")
         project.focus_label_id = None
     # The linear classifier knows a label by its name alone, and would go on giving it until the next refit.
     linear = update(ModelVersion).where(ModelVersion.project_id == project.id, ModelVersion.kind == LINEAR)

@@ -10,6 +10,7 @@ from askwell.accounts.tables import Change
 from askwell.budget.tables import LedgerEntry
 from askwell.db import delete_in_chunks, exists, writing
 from askwell.errors import Invalid
+from askwell.goals.tables import GoalCheck, GoalStatus
 from askwell.items.tables import Import, ImportState, Item, SourceRow, Upload
 from askwell.jobs import service as jobs
 from askwell.jobs.kinds import JobKind, PurgeParams
@@ -61,8 +62,9 @@ def purge(db: Session, settings: Settings, *, project_id: int) -> None:
     delete_in_chunks(db, EarlierAnswer.task_id, EarlierAnswer.task_id.in_(own[Task]))
     delete_in_chunks(db, SourceRow.id, SourceRow.import_id.in_(own[Import]))
     keys = (Answer.task_id, Finding.item_id, Assessment.project_id, ModelRevision.project_id)
+    of_goal = (GoalStatus.project_id, GoalCheck.id)
     tables = (LedgerEntry, Task, Query, Flag, Ruling, Item, BatchPrediction, ModelVersion, Training, Space, Label)
-    for key in (*keys, *(table.id for table in tables)):
+    for key in (*keys, *of_goal, *(table.id for table in tables)):
         delete_in_chunks(db, key, key.class_.project_id == project_id)
     shutil.rmtree(settings.models_dir / f"project-{project_id}", ignore_errors=True)
     with writing(db):

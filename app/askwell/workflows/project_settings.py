@@ -11,6 +11,7 @@ from askwell.accounts import trail
 from askwell.budget.ledger import set_total
 from askwell.db import writing
 from askwell.errors import Conflict, Invalid
+from askwell.goal_kinds import ClassifierGoal
 from askwell.items.columns import resolve_left_out
 from askwell.jobs import service as jobs
 from askwell.kinds import Kind, default_encoder, require_fit
@@ -22,7 +23,7 @@ from askwell.models.tables import Space
 from askwell.projects.labels import label_named
 from askwell.projects.locking import locked, require_open
 from askwell.projects.settings import ProjectIn, ProjectPatch
-from askwell.projects.tables import Label, Project, ProjectState
+from askwell.projects.tables import GoalState, Label, Project, ProjectState
 from askwell.review import approvals
 from askwell.settings import Settings
 from askwell.text import fold
@@ -38,6 +39,12 @@ def _check_settings(project: Project) -> None:
         classifier=project.classifier,
         multiple=project.multiple,
     )
+    if project.stored_goal and project.generated_pipeline:
+        raise Invalid(
+            "goal_needs_real_items", "This goal is about the file's own items, so choose a strategy of real items."
+        )
+    if project.stored_goal and project.stored_goal["kind"] == "find_all" and not project.focus_label_id:
+        raise Invalid("goal_needs_label", "The goal searches for the label that matters most, so that cannot be empty.")
     if project.generated_only and project.real_pipeline:
         raise Invalid(
             "shows_real_items",
@@ -55,7 +62,7 @@ def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id
         "encoder": default_encoder(given.kind, settings.encoder),
         "generator": settings.generator,
     }
-    settings_given = given.model_dump(exclude={"labels", "budget", "focus_label"}, exclude_none=True)
+    settings_given = given.model_dump(exclude={"labels", "budget", "focus_label", "goal"}, exclude_none=True)
     if "shortlist" not in given.model_fields_set:
         settings_given["shortlist"] = given.multiple
     project = Project(
@@ -72,13 +79,14 @@ def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id
             for position, label in enumerate(given.labels)
         ],
     )
-    _check_settings(project)
     project.left_out = resolve_left_out(db, project, given.left_out)
     project.shown_columns = resolve_shown_columns(db, project, given.shown_columns)
     with writing(db):
         db.add(project)
         db.flush()
         _set_focus_label(project, given.focus_label)
+        _set_goal(project, given.goal.model_dump())
+        _check_settings(project)
         trail.record(db, project.id, "project created", name=project.name, budget=given.budget)
         if project.use_endpoint:  # so the trail always shows who agreed that the texts may leave
             trail.record(db, project.id, "settings changed", use_endpoint={"from": False, "to": True})
@@ -94,6 +102,10 @@ def _normalised(db: Session, project: Project, wanted: dict[str, Any]) -> dict[s
         raise Conflict("stays_multiple", "A project of several labels an item cannot go back to one label.")
     if name := wanted.get("focus_label"):
         wanted["focus_label"] = label_named(project, name).name
+    if name := wanted.get("goal", {}).get("label"):
+        wanted["focus_label"] = wanted["goal"]["label"] = label_named(project, name).name
+    if wanted.get("goal") == project.goal.model_dump():
+        del wanted["goal"]
     if "parameters" in wanted:
         wanted["parameters"] = project.parameters | wanted["parameters"]
     if "left_out" in wanted:
@@ -107,8 +119,17 @@ def _set_focus_label(project: Project, name: str | None) -> None:
     project.focus_label_id = label_named(project, name).id if name else None
 
 
+def _set_goal(project: Project, goal: dict[str, Any]) -> None:
+    if label := goal.get("label"):
+        _set_focus_label(project, label)
+    stored = {name: value for name, value in goal.items() if name != "label"}
+    project.stored_goal = None if goal["kind"] == ClassifierGoal().kind else stored
+    project.goal_state = GoalState.OPEN
+    project.chosen = project.drawn = 0  # or a larger share of draws would have to catch up
+
+
 def _update_queue(db: Session, project: Project, changed: Set[str], *, had_trained_generator: bool) -> None:
-    if changed & {"strategy", "encoder", "left_out", "generated_only", "multiple"}:
+    if changed & {"goal", "strategy", "encoder", "left_out", "generated_only", "multiple"}:
         queue.clear_ready(db, project)
     if "generator" in changed or ("strategy" in changed and (had_trained_generator or project.trained_generator)):
         queue.discard_stock(db, project)
@@ -133,11 +154,15 @@ def change_project(db: Session, *, project_id: int, patch: ProjectPatch, user_id
             require_open(project)
         had_trained_generator = project.trained_generator is not None
         changes = trail.differences(project, _normalised(db, project, patch.changes()))
+        if "goal" in changes:
+            changes["goal"]["from"] = project.goal.model_dump()
         if changes:
             trail.record(db, project.id, "settings changed", **changes)
         for name, change in changes.items():
             if name == "budget":
                 set_total(db, project, total=change["to"], user_id=user_id)
+            elif name == "goal":
+                _set_goal(project, change["to"])
             elif name == "focus_label":
                 _set_focus_label(project, change["to"])
             else:

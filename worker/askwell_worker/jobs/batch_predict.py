@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import repeat
 
 import numpy as np
 from sqlalchemy import delete, select
@@ -16,12 +15,14 @@ from askwell.jobs.tables import Job
 from askwell.models import batch_predict
 from askwell.models.service import serving_model
 from askwell.models.tables import BatchPrediction, ModelVersion, Prediction
-from askwell.projects.label_sets import as_stored
+from askwell.projects.label_sets import LabelSet, as_stored
 from askwell.projects.locking import locked
 from askwell_worker.context import WorkerContext
 from askwell_worker.engine.arrays import Ids, Vectors
 from askwell_worker.engine.classifiers import Classifier
+from askwell_worker.engine.goals import goal_of
 from askwell_worker.engine.state import LearningState
+from askwell_worker.goal_store import read_checks
 from askwell_worker.models.loading import classifier_in_space, decision_of, load_finetuned
 from askwell_worker.snapshot import Snapshot, read_snapshot, read_state
 
@@ -47,6 +48,17 @@ def _scorer(snapshot: Snapshot, model: ModelVersion, item_ids: Ids) -> Callable[
     # A model of other classes than today's cannot take the suggestions' scores.
     state = state if model.label_ids == sorted(state.classes.tolist()) else replace(state, sources=())
     return lambda ids: state.scores(classifier, ids, snapshot.embeddings.vectors[snapshot.embeddings.rows_of(ids)])
+
+
+def _promised(snapshot: Snapshot, batch: BatchPrediction) -> dict[int, tuple[LabelSet, float]]:
+    """The labels that the goal's guarantee is about, with their confidences, by item id."""
+
+    def read() -> dict[int, tuple[LabelSet, float]]:
+        with snapshot.context.database.snapshot() as db:
+            checks = [*read_checks(db, snapshot).values()]
+        return goal_of(snapshot.project.goal).promised_labels(checks, np.sort(snapshot.classes))
+
+    return snapshot.context.cached(snapshot.project, "promised labels", batch.id, read)
 
 
 def _finish(snapshot: Snapshot, batch: BatchPrediction) -> None:
@@ -87,12 +99,13 @@ def predict_slice(context: WorkerContext, job: Job) -> None:
         return
     deadline = time.monotonic() + SLICE_SECONDS
     decision = decision_of(model)
+    promised = _promised(snapshot, batch)
     while len(ids) and time.monotonic() < deadline:
         chunk, ids = np.split(ids, [BATCH_TEXTS if model.training else BATCH_VECTORS])
         scores = score(chunk)
-        label_ids = map(as_stored, decision.label_sets(scores, model.label_ids))
-        confidences = decision.confidences(scores).astype(float).round(4).tolist()
-        rows = list(zip(repeat(batch.id), chunk.tolist(), label_ids, confidences))
+        newest = zip(decision.label_sets(scores, model.label_ids), decision.confidences(scores).tolist(), strict=True)
+        given = {item_id: promised.get(item_id, own) for item_id, own in zip(chunk.tolist(), newest, strict=True)}
+        rows = [(batch.id, item_id, as_stored(labels), round(sure, 4)) for item_id, (labels, sure) in given.items()]
         with context.database.session() as db, locked(db, job.project_id):
             stored = db.get_one(BatchPrediction, batch.id)
             if stored.last_item_id != batch.last_item_id:  # the job runs twice

@@ -1,11 +1,13 @@
 """Refit the classifier, select, and replace the queries that nobody has leased."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm import Session
 
+from askwell.goals.service import promise_of
 from askwell.items.tables import Item, Use
 from askwell.jobs.tables import Job
 from askwell.labelling import queue
@@ -15,11 +17,14 @@ from askwell.models.tables import LINEAR
 from askwell.projects.keys import shortlist_size
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project, ProjectState
+from askwell.strategies import CHECK
 from askwell_worker.context import WorkerContext
 from askwell_worker.engine.classifiers import CLASSIFIERS, Classifier
+from askwell_worker.engine.goals import Progress, goal_of
 from askwell_worker.engine.label_sets import are_varied
 from askwell_worker.engine.state import LearningState
 from askwell_worker.engine.view import Pick
+from askwell_worker.goal_store import Review, read_checks
 from askwell_worker.models.refit import prune, refit
 from askwell_worker.runner.planning import plan, queue_depth
 from askwell_worker.snapshot import Snapshot, read_examples, read_snapshot, read_state
@@ -32,12 +37,12 @@ Drafts = dict[int, dict[str, Any]]  # the columns of each chosen item's query
 
 
 def _chosen(
-    project: Project, state: LearningState, classifier: Classifier | None, space_id: int | None
+    project: Project, state: LearningState, classifier: Classifier | None, progress: Progress, space_id: int | None
 ) -> list[tuple[int, dict[str, Any]]]:
     """The next items, each with the columns of its query. Word features alone have no space to keep a point in."""
     embeddings = state.pool.embeddings
     chosen = []
-    for choice in state.next_queries(classifier, queue_depth(project)):
+    for choice in goal_of(project.goal).choose(state, classifier, progress.checks, queue_depth(project)):
         row = choice.row if isinstance(choice, Pick) else choice
         columns: dict[str, Any] = {}
         if classifier and project.shortlist and len(state.classes) > (size := shortlist_size(project)):
@@ -50,15 +55,24 @@ def _chosen(
     return chosen
 
 
-def _draft_queries(snapshot: Snapshot, state: LearningState, classifier: Classifier | None) -> Drafts:
+def _in_order(
+    snapshot: Snapshot, state: LearningState, classifier: Classifier | None, progress: Progress
+) -> Iterable[tuple[int, dict[str, Any]]]:
+    project = snapshot.project
+    if progress.checking or not progress.asks:
+        return [(item_id, {"selector": CHECK}) for item_id in progress.checking]
+    by_embedding = _chosen(project, state, classifier, progress, snapshot.space.id)
+    words = word_state(snapshot, state)
+    by_words = _chosen(project, words, words.fit(LINEAR) if words.can_fit else None, progress, None) if words else []
+    return merged(snapshot, state, by_embedding, by_words)
+
+
+def _draft_queries(snapshot: Snapshot, chosen: Iterable[tuple[int, dict[str, Any]]]) -> Drafts:
     project = snapshot.project
     depth = queue_depth(project)
-    by_embedding = _chosen(project, state, classifier, snapshot.space.id)
-    words = word_state(snapshot, state)
-    by_words = _chosen(project, words, words.fit(LINEAR) if words.can_fit else None, None) if words else []
     common = {"project_id": project.id, "state": QueryState.READY, "strategy": project.strategy, "shortlist": None}
     drafts: Drafts = {}
-    for item_id, columns in merged(snapshot, state, by_embedding, by_words):
+    for item_id, columns in chosen:
         if len(drafts) < depth:
             drafts.setdefault(item_id, common | {"rank": len(drafts)} | columns)
     return drafts
@@ -84,6 +98,8 @@ def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
         project.refilled_revision == snapshot.project.refilled_revision
         and project.state != ProjectState.DELETED
         and project.multiple == snapshot.project.multiple
+        and (not project.stored_goal or promise_of(project) == promise_of(snapshot.project))
+        and project.stored_goal == snapshot.project.stored_goal
         and project.strategy == snapshot.project.strategy
         and current_space(db, project.id).id == snapshot.space.id
     )
@@ -102,12 +118,14 @@ def refill(context: WorkerContext, job: Job) -> dict[str, float]:
         snapshot = read_snapshot(context, db, job.project_id)
         state = read_state(db, snapshot)
         test = read_examples(db, job.project_id, test=True)
+        checks = read_checks(db, snapshot)
         kinds = [kind for kind in CLASSIFIERS if kind in (LINEAR, snapshot.project.classifier)]
         current = {kind: current_model(db, job.project_id, kind) for kind in kinds}
     classifiers, versions = {}, {}
     for kind in kinds if state.can_fit else ():
         classifiers[kind], versions[kind] = refit(snapshot, state, test, kind, current[kind])
-    drafts = _draft_queries(snapshot, state, classifiers.get(LINEAR))
+    progress = goal_of(snapshot.project.goal).review(state, [*checks.values()], queue_depth(snapshot.project))
+    drafts = _draft_queries(snapshot, _in_order(snapshot, state, classifiers.get(LINEAR), progress))
     vectors_needed = _waits_for_vectors(snapshot, state)
     with context.database.session() as db, locked(db, job.project_id) as project:
         if published := _still_holds(db, project, snapshot):
@@ -117,6 +135,7 @@ def refill(context: WorkerContext, job: Job) -> dict[str, float]:
                 retire_models(db, project)
             for version in filter(None, versions.values()):
                 add_model(db, version)
+            Review(snapshot, checks, progress).publish(db, project)
             _replace_ready(db, project, snapshot, drafts)
             project.refilled_revision = snapshot.project.revision
             plan(db, project, vectors_needed=vectors_needed, fitted=project.revision == snapshot.project.revision)

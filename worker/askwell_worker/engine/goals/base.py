@@ -43,6 +43,10 @@ class Goal:
         """The next queries while no check is under way."""
         return state.next_queries(classifier, count)
 
+    def promised_labels(self, checks: Sequence[Check], classes: Labels) -> dict[int, tuple[frozenset[int], float]]:
+        """By item id, the model's labels that the guarantee is about, with their confidences."""
+        return {}
+
     def outcome(self, state: LearningState, progress: Progress, truth: Labels) -> dict[str, Any]:
         """For a simulation, which knows every item's labels by id: `achieved`, and whatever else the goal gives."""
         return {"achieved": None}

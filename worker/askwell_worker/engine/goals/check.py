@@ -134,11 +134,8 @@ class Reading:
     def expected_unread_hits(self) -> float:
         return float(self.chances[~self.decided].sum())
 
-    def plan(self, *, hopeful: bool, spare: float = 0) -> Plan:
-        """A `hopeful` plan expects that the undecided items will be decided.
-
-        It spends up to a `spare` share of the promise's items more, in order to read further down the ranking.
-        """
+    def plan(self, *, hopeful: bool) -> Plan:
+        """A `hopeful` plan expects that the undecided items will be decided."""
         count, unasked = len(self.asked), ~self.asked
         stuck = np.zeros(count, bool) if hopeful else self.undecided
         too_many = self.allowed + 1 - np.count_nonzero(stuck)
@@ -155,10 +152,8 @@ class Reading:
         passes |= below * (1 - more) < too_many
         ranked = np.count_nonzero(unasked) - below
         answers = np.where(passes, ranked + below * more, count + 1)
-        least = answers.min(axis=1)
-        depth = np.flatnonzero(least <= least.min() + spare * len(self.check.items))[-1]
-        fraction = float(fractions[answers[depth].argmin()])
-        return Plan(math.ceil(least.min()), int(depths[depth, 0]), fraction, int(ranked[depth, 0]))
+        depth, fraction = np.unravel_index(answers.argmin(), answers.shape)
+        return Plan(math.ceil(answers.min()), int(depths[depth, 0]), float(fractions[fraction]), int(ranked[depth, 0]))
 
     def next_items(self, plan: Plan, count: int, *, ranking_first: bool) -> list[int]:
         """The plan's items, and after them more draws, so that nobody waits while the last answers are reviewed."""

@@ -36,7 +36,6 @@ class Rule(FewUnreadHits):
     spec: FindAllGoal
     uses_classifier = False
     ranking_first = True
-    spare = 0.005  # so that finds come as early as they can, for a search that is cut short
     tries_again = False
 
     def forecast(self, state: LearningState, item_ids: Ids) -> Forecast | None:

@@ -8,25 +8,19 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from askwell.goal_kinds import LabelAllGoal
-from askwell_worker.engine.arrays import Ids, Labels, Mask, Values
+from askwell_worker.engine.arrays import Ids, Labels, Mask
 from askwell_worker.engine.classifiers import Classifier
 from askwell_worker.engine.evaluation.estimates import are_right
 from askwell_worker.engine.goals.base import Progress
 from askwell_worker.engine.goals.check import Check, Plan
 from askwell_worker.engine.goals.rounds import FewUnreadHits, Forecast, Tally
-from askwell_worker.engine.label_sets import UNKNOWN, are_sets
+from askwell_worker.engine.label_sets import UNKNOWN, are_sets, as_set
 from askwell_worker.engine.state import LearningState
 from askwell_worker.engine.view import Pick, Point
 
 MIN_LABELS = 30
 EXPLORED_SHARE, MAX_EXPLORED = 0.1, 500  # of the pool: so many are chosen by the strategy, which learns fastest
 EARLY = 0.5  # the check begins when its plan has at most this share of its answers in the ranking
-
-
-def final_labels(checks: Sequence[Check]) -> tuple[Ids, Labels, Values]:
-    """The predictions that the checks are about, with their confidences. A later model's would have no guarantee."""
-    ids, predicted = (np.concatenate([getattr(check, name) for check in checks]) for name in ("ranked", "predicted"))
-    return ids, predicted, 1 - np.concatenate([check.chances for check in checks])
 
 
 class Rule(FewUnreadHits):
@@ -75,12 +69,21 @@ class Rule(FewUnreadHits):
         rows = embeddings.rows_of(forecast.ranked[:count]).tolist()
         return [Pick(row, Point(embeddings.vectors[row], (row,)), "least_confidence") for row in rows]
 
+    def promised_labels(self, checks: Sequence[Check], classes: Labels) -> dict[int, tuple[frozenset[int], float]]:
+        """They were frozen when their check began. A later model's would have no guarantee."""
+        return {
+            item_id: (as_set(labels, classes), 1 - chance)
+            for check in checks
+            for item_id, labels, chance in zip(
+                check.ranked.tolist(), check.predicted, check.chances.tolist(), strict=True
+            )
+        }
+
     def outcome(self, state: LearningState, progress: Progress, truth: Labels) -> dict[str, Any]:
         right = np.zeros(len(truth), bool)
         if forecast := self.forecast(state, np.arange(len(truth))):
             right[forecast.ranked] = are_right(truth[forecast.ranked], forecast.predicted)
-        if progress.checks:
-            ids, predicted, _ = final_labels(progress.checks)
-            right[ids] = are_right(truth[ids], predicted)
+        for check in progress.checks:
+            right[check.ranked] = are_right(truth[check.ranked], check.predicted)
         right[state.decided] = True
         return {"achieved": float(right.mean())}

@@ -38,7 +38,6 @@ class Tally:
 
 class FewUnreadHits(Goal, ABC):
     ranking_first: bool
-    spare = 0.0  # see `Reading.plan`
     tries_again: bool  # a check that turns out to be dear is given up
 
     @abstractmethod
@@ -87,9 +86,7 @@ class FewUnreadHits(Goal, ABC):
         # Spaced draws stand in for the real ones, on which the choice of the tilt must not depend.
         blank = replace(check, draws=np.linspace(0, 1, len(unread), endpoint=False))
         plans = {
-            tilt: Reading(replace(blank, tilt=tilt), nothing, nothing, nothing, allowed).plan(
-                hopeful=True, spare=self.spare
-            )
+            tilt: Reading(replace(blank, tilt=tilt), nothing, nothing, nothing, allowed).plan(hopeful=True)
             for tilt in TILTS
         }
         tilt = min(TILTS, key=lambda tilt: plans[tilt].answers)
@@ -105,7 +102,7 @@ class FewUnreadHits(Goal, ABC):
         """The answers that a check still needs, the items to ask next, and the undecided ones that it waits for."""
         if reading.passed:
             return 0, [], 0
-        plan = reading.plan(hopeful=True, spare=self.spare)
+        plan = reading.plan(hopeful=True)
         if not plan.answers and (undecided := int(reading.undecided.sum())):
             plan = reading.plan(hopeful=False)
             if plan.answers > min(ANSWERS_A_SKIP * undecided, np.count_nonzero(~reading.asked)):

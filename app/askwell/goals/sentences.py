@@ -1,0 +1,89 @@
+"""A goal and its progress in plain words."""
+
+import math
+
+from askwell.goal_kinds import FindAllGoal, GoalSpec, LabelAllGoal, SharesGoal
+from askwell.goals.tables import GoalStatus
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
+
+
+def at_least(share: float) -> str:
+    """A lower bound is rounded down."""
+    return percent(math.floor(1000 * share + 1e-6) / 1000)
+
+
+def points(margin: float) -> str:
+    """A margin is rounded up."""
+    return f"{math.ceil(1000 * margin - 1e-6) / 10:g} points"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def about(number: int) -> int:
+    """A forecast is good for two digits at most."""
+    return int(float(f"{number:.2g}"))
+
+
+def title_of(goal: GoalSpec) -> str:
+    match goal:
+        case LabelAllGoal():
+            return f"Label every item, at least {percent(goal.accuracy)} right"
+        case FindAllGoal():
+            return f"Find {percent(goal.recall)} of the “{goal.label}” items"
+        case SharesGoal():
+            return f"Know each label's share to within {points(goal.margin)}"
+    return "A classifier"
+
+
+def _claim(goal: GoalSpec, status: GoalStatus, *, reached: bool) -> str:
+    bound, estimate = status.bound, status.estimate
+    if bound is None:
+        return "Nothing can be claimed yet."
+    match goal:
+        case LabelAllGoal() if reached:
+            left = status.details["items"] - status.details["decided"]
+            labelled = f"with the model's labels for the other {counted(left, 'item')}"
+            people = f"People decided {counted(status.details['decided'], 'item')}, and {labelled}"
+            return f"{people}, at least {at_least(bound)} of all labels are as they would give them."
+        case LabelAllGoal():
+            guess = f"About {estimate:.0%} of the labels would be right today, and at" if estimate else "At"
+            return f"{guess} least {at_least(bound)} can be claimed."
+        case FindAllGoal():
+            found, read = status.details["found"], status.details["decided"]
+            finds = f"{found:,} “{goal.label}” found in {counted(read, 'item')} read"
+            return f"{finds}, which is at least {at_least(bound)} of all that there are."
+    return f"Every label's share is known to within {points(bound)}."
+
+
+def _too_few_finds(goal: GoalSpec, status: GoalStatus) -> str:
+    if not isinstance(goal, FindAllGoal) or goal.recall == 1:
+        return ""
+    enough = math.ceil(goal.recall / (1 - goal.recall) - 1e-9)
+    if status.details["found"] >= enough:
+        return ""
+    all_of_them = f"finding {percent(goal.recall)} means finding all, and nearly everything has to be read"
+    return f"If there are fewer than {enough:,}, {all_of_them}."
+
+
+def sentence_of(goal: GoalSpec, status: GoalStatus, *, reached: bool, answers_needed: int | None) -> str:
+    claim = _claim(goal, status, reached=reached)
+    if reached:
+        return f"The goal is reached, with {percent(getattr(goal, 'confidence', 1))} confidence. {claim}"
+    if status.undecided:
+        ahead = f"The goal waits for {counted(status.undecided, 'skipped, disputed or unfinished item')}."
+    elif answers_needed is None:
+        ahead = "A forecast needs a few dozen answers."
+    else:
+        ahead = f"About {counted(about(answers_needed), 'answer')} to go."
+    return " ".join(filter(None, (claim, ahead, _too_few_finds(goal, status))))
+
+
+def budget_warning(answers_needed: int | None, left: int) -> str:
+    if answers_needed is None:
+        return "" if left else "The budget is spent."
+    return f"The budget has {left:,} left, so raise it or ask for less." if answers_needed > left else ""
