@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from askwell_worker.engine.arrays import Ids, Labels, Mask, Rows, Values
 
 Numbers = NDArray[np.float64]
-TILTS = (0.05, 0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+TILTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 _DEPTHS, _FRACTIONS = 60, 200  # that a plan tries
 FORECAST_WEIGHT = 6.0  # the model's forecast counts for as many hits in the sample
 

@@ -10,7 +10,7 @@ from askwell.goal_kinds import FindAllGoal
 from askwell_worker.engine.arrays import Ids, Labels, Mask, Values
 from askwell_worker.engine.classifiers import Classifier
 from askwell_worker.engine.goals.base import Progress
-from askwell_worker.engine.goals.check import Check, Plan
+from askwell_worker.engine.goals.check import TILTS, Check, Plan
 from askwell_worker.engine.goals.rounds import FewUnreadHits, Forecast, Tally
 from askwell_worker.engine.label_sets import YES, marks_for
 from askwell_worker.engine.relevance import relevance
@@ -19,7 +19,7 @@ from askwell_worker.engine.view import Pick, Point
 
 MIN_READ = 40
 DECAY_PRIOR = (1.0, 2.0)  # finds that are added to the later and the earlier part of the reading
-EARLY = 0.3  # the check begins when its plan reads at most this much further down the ranking, in items read so far
+EARLY = 0.05  # the check begins when its plan reads at most this much further down the ranking, in items read so far
 
 
 def _expected_finds(is_find: Mask, count: int) -> Values:
@@ -51,6 +51,10 @@ class Rule(FewUnreadHits):
     def allowed(self, state: LearningState, item_ids: Ids) -> int:
         found = np.count_nonzero(np.isin(state.with_focus, item_ids))
         return math.floor(found * (1 - self.spec.recall) / self.spec.recall + 1e-9)
+
+    def tilts(self, allowed: int) -> Sequence[float]:
+        """With few finds the forecast is rough, and reading further down the ranking is the better answer to a hit."""
+        return [tilt for tilt in TILTS if tilt <= TILTS[0] + allowed / 100]
 
     def is_ready(self, state: LearningState, plan: Plan) -> bool:
         return plan.ranked_answers <= EARLY * len(state.asked)

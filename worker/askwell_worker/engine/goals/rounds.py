@@ -60,6 +60,10 @@ class FewUnreadHits(Goal, ABC):
     def measure(self, tally: Tally, unread_hits: float) -> float | None:
         """The accuracy or the recall with so many hits unread."""
 
+    def tilts(self, allowed: int) -> Sequence[float]:
+        """Those that a check may have."""
+        return TILTS
+
     def _error_rate(self, attempt: int) -> float:
         """The attempts share the error out: nine tenths, and then half of what is left each time."""
         share = 1 if not self.tries_again else 0.1 / 2**attempt if attempt else 0.9
@@ -87,9 +91,9 @@ class FewUnreadHits(Goal, ABC):
         blank = replace(check, draws=np.linspace(0, 1, len(unread), endpoint=False))
         plans = {
             tilt: Reading(replace(blank, tilt=tilt), nothing, nothing, nothing, allowed).plan(hopeful=True)
-            for tilt in TILTS
+            for tilt in self.tilts(allowed)
         }
-        tilt = min(TILTS, key=lambda tilt: plans[tilt].answers)
+        tilt = min(plans, key=lambda tilt: plans[tilt].answers)
         return replace(check, tilt=tilt), plans[tilt]
 
     def _is_too_dear(self, state: LearningState, reading: Reading) -> bool:
