@@ -25,7 +25,7 @@ def assessor_of(project, rows, labels):
     in_sample = np.isin(rows, project.item_ids.random_sample(rows[10:]))
     classes = np.arange(len(project.data.names))
     reference = project.pool.embeddings.vectors[project.pool.reference]
-    history = History(vectors, labels, np.arange(len(rows)) + 1, in_sample, 10, classes, reference)
+    history = History(vectors, labels, np.arange(len(rows)) + 1, in_sample.astype(float), 10, classes, reference)
     fit = cache(lambda at: Linear.fit(vectors[[*at]], labels[[*at]], project.stats))
     return Assessor(history, lambda at: fit(tuple(at)))
 

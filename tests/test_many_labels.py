@@ -54,7 +54,7 @@ def test_no_item_is_scored_by_a_model_that_has_learnt_it(sampled):
         sizes.append(len(at))
         return Nearest.fit(VECTORS[at], labels[at])
 
-    assessor = Assessor(History(VECTORS, labels, np.arange(COUNT), in_sample, 0, np.arange(2), VECTORS[:10]), fit)
+    assessor = Assessor(History(VECTORS, labels, np.arange(COUNT), 1.0 * in_sample, 0, np.arange(2), VECTORS[:10]), fit)
     for count in (1000, COUNT):
         sizes.clear()
         truth, predicted = assessor.evaluate(count)

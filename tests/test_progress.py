@@ -1,10 +1,11 @@
 """The uniform sample, the learning curve and stop advice."""
 
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import accuracy_score, f1_score
 
 from askwell_worker.engine.evaluation import estimates
 from askwell_worker.engine.pool import ItemIds
@@ -24,6 +25,33 @@ def test_the_sample_ends_at_the_first_item_that_was_never_asked_about():
     pool = np.array([7, 3, 9, 1, 5])
     items = ItemIds(pool, *[pool[:0]] * 3)
     assert [items.random_sample(asked).tolist() for asked in ([3], [1, 3, 7], pool)] == [[], [7, 3], [*pool]]
+
+
+def test_a_new_file_is_a_stratum_until_draws_have_caught_it_up():
+    pool = np.arange(10)
+    items = ItemIds(pool, *[pool[:0]] * 3, files=np.array([1, 2, 1, 2, 1, 1, 3, 2, 1, 1]))
+
+    def strata(*asked):
+        return [(stratum.sample.tolist(), len(stratum.items)) for stratum in items.strata(asked)]
+
+    assert strata(0, 2, 4) == [([0, 2, 4], 6), ([], 4)]
+    assert strata(0, 2, 4, 1) == [([0, 2, 4], 6), ([1], 4)]
+    assert strata(0, 2, 4, 1, 3, 9) == [([0, 1, 2, 3, 4], 10)]
+
+
+def test_weighted_estimates_are_scikit_learn_s_and_have_wider_intervals():
+    truth, predicted = np.random.default_rng(0).integers(3, size=(2, 200))
+    predicted[:150] = truth[:150]
+    weights = np.repeat([1.0, 9.0], [150, 50])
+    found = estimates.estimate(truth, predicted, wanted=truth, weights=weights)
+    assert found["accuracy"]["value"] == pytest.approx(accuracy_score(truth, predicted, sample_weight=weights))
+    assert found["macro_f1"]["value"] == pytest.approx(
+        f1_score(truth, predicted, average="macro", sample_weight=weights)
+    )
+    # Kish's effective size is 600² / 4,200.
+    assert (found["accuracy"]["low"], found["accuracy"]["high"]) == pytest.approx(
+        estimates.wilson(found["accuracy"]["value"], 600**2 / 4200)
+    )
 
 
 def test_macro_f1_is_scikit_learn_s_and_lies_in_its_interval():
@@ -67,6 +95,24 @@ def test_the_curve_is_measured_on_the_uniform_sample_alone(site, admin, monkeypa
     assert [row["items"] for row in progress["classes"]] == [[*map(TRUTH.get, sample)].count(name) for name in CLASSES]
     assert {row["recall"] for row in progress["classes"]} == {None}  # too few to say
     assert progress["advice"]["state"] == "too_early"
+
+
+def test_adding_a_file_keeps_the_sample_and_the_curve_and_draws_catch_it_up(site, admin):
+    project = admin.create(CLASSES, evaluation_share=1)
+    project.load(as_csv(DEMO[:60]))
+    label_truthfully(project, 30)
+    site.assess()
+    before = project.get("/progress")
+    project.load(as_csv(DEMO[60:360]))
+    site.assess()
+    after = project.get("/progress")
+    assert (after["items"], after["unmeasured"], len(after["curve"])) == (30, 300, len(before["curve"]))
+    assert "leaves out 300 newly added items" in admin.sign_in().get(f"{project.path}/model").text
+    label_truthfully(project, 12)
+    site.assess()
+    assert [project.get("/progress")[name] for name in ("items", "unmeasured")] == [42, 0]
+    probabilities = Counter(row["sampling_probability"] for row in project.export("audit"))
+    assert probabilities == {30 / 60: 30, 12 / 300: 12}
 
 
 def test_labels_that_mean_nothing_score_as_chance_though_the_model_has_learnt_them(site, admin):

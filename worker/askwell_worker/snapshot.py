@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from sqlalchemy import ColumnElement, case, select
+from sqlalchemy import ColumnElement, SQLColumnExpression, case, select
 from sqlalchemy.orm import Session
 
 from askwell.items.service import import_ids
@@ -113,12 +113,16 @@ def read_snapshot(context: WorkerContext, db: Session, project_id: int) -> Snaps
     db.refresh(project, ["every_label"])
     imports = tuple(import_ids(db, project_id))
 
-    def shuffled(condition: ColumnElement[bool]) -> Ids:
-        found = select(Item.id).where(Item.import_id.in_(imports), condition).order_by(Item.shuffle)
+    def shuffled(condition: ColumnElement[bool], column: SQLColumnExpression[int | None] = Item.id) -> Ids:
+        found = select(column).where(Item.import_id.in_(imports), condition).order_by(Item.shuffle)
         return np.fromiter(db.connection().scalars(found, execution_options={"yield_per": 10_000}), np.int64)
 
-    parts = (Item.use == Use.POOL, Item.use == Use.SEED, Item.use == Use.TEST, Item.origin == Origin.GENERATED)
-    item_ids = context.cached(project, "item ids", imports, lambda: ItemIds(*map(shuffled, parts)))
+    def read_item_ids() -> ItemIds:
+        pool, seed, test = (shuffled(Item.use == use) for use in (Use.POOL, Use.SEED, Use.TEST))
+        files = shuffled(Item.use == Use.POOL, Item.import_id) if len(imports) > 1 else None
+        return ItemIds(pool, seed, test, shuffled(Item.origin == Origin.GENERATED), files)
+
+    item_ids = context.cached(project, "item ids", imports, read_item_ids)
     choice = project.parsed_parameters.class_shares_for(multiple=project.multiple)
     test_labels = read_examples(db, project_id, test=True).labels if choice == "test" else np.empty(0, np.int64)
     shares = ClassShares.of(

@@ -36,7 +36,8 @@ def _first_unasked() -> Select[Any]:
 def _next_draw() -> ScalarSelect[int]:
     """The id of the first pool item in the shuffled order that nobody has been asked about, even if it is ready.
 
-    So all items before it have been asked about, for whatever reason, and those are a uniform sample.
+    So all items before it have been asked about, for whatever reason, and those are a uniform sample. A new file's
+    items come first until it has caught up with the older files.
     """
     ready = (
         select(Query.item_id)

@@ -54,6 +54,9 @@ class Advice(BaseModel):
 class Progress(BaseModel):
     measured_on: Literal["test", "sample"] | None = None
     items: int = Field(default=0, description="In the test file, or labelled in the uniform sample.")
+    unmeasured: int = Field(
+        default=0, description="Items of new files that the estimates leave out, until those have ten random draws."
+    )
     curve: list[CurvePoint] = Field(default_factory=list)
     classes: list[ClassResult] = Field(default_factory=list)
     differing_shares: list[LabelShares] = Field(
@@ -89,6 +92,7 @@ def progress_of(db: Session, project: Project) -> Progress:
     return Progress(
         measured_on=report["measured_on"],
         items=report["items"],
+        unmeasured=report.get("unmeasured", 0),
         curve=report["curve"],
         classes=[ClassResult(label=label.name, **results[label.id]) for label in project.labels if label.id in results],
         differing_shares=[

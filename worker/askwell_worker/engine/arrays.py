@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 Vector = NDArray[np.float32]  # (d,)
 Vectors = NDArray[np.float32]  # (n, d)
 Values = NDArray[np.float32]  # (n,)
+Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
 Ids = NDArray[np.int64]  # of items
 Labels = NDArray[np.int64]

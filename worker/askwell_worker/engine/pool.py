@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,6 +29,21 @@ class Examples:
         return dict(zip(self.ids.tolist(), self.labels.tolist(), strict=True))
 
 
+class Stratum(NamedTuple):
+    """Pool items that all had the same chance of coming into the random sample."""
+
+    items: Ids  # in their shuffled order
+    drawn: int  # how many of them, the first ones, are in the sample
+
+    @property
+    def sample(self) -> Ids:
+        return self.items[: self.drawn]
+
+    @property
+    def sampling_probability(self) -> float:
+        return self.drawn / len(self.items)
+
+
 @dataclass(frozen=True, eq=False)
 class ItemIds:
     """The ids of a project's imported items, in their shuffled order."""
@@ -37,15 +52,49 @@ class ItemIds:
     seed: Ids
     test: Ids
     generated: Ids  # those of them that were generated in an earlier project, and came in with its export
+    files: Ids | None = None  # the import of each pool item. None if there is only one
 
     @cached_property
     def corpus(self) -> Ids:
         return np.concatenate([self.seed, self.pool])
 
+    @cached_property
+    def by_file(self) -> list[Rows]:
+        """The positions in `pool` of each file's items, the oldest file first."""
+        if self.files is None or not len(self.pool):
+            return [np.arange(len(self.pool))] if len(self.pool) else []
+        order = self.files.argsort(kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.files[order])) + 1)
+
+    def strata(self, asked: ArrayLike) -> list[Stratum]:
+        """A stratum's sample is its items before the first that nobody has been asked about.
+
+        A new file is a stratum of its own, so the files before it keep their sample. Draws go by the shuffled order
+        of the whole pool, so they catch it up, and it then joins those files.
+        """
+        was_asked = np.isin(self.pool, asked)
+        members: list[list[Rows]] = []
+        drawn: list[int] = []
+        last_drawn = end = 0  # of the newest stratum, as positions in the pool. Its sample stops before `end`
+        for positions in self.by_file:
+            unasked = positions[~was_asked[positions]]
+            own_end = int(unasked[0]) if len(unasked) else len(self.pool)
+            if not members or own_end < last_drawn:
+                members.append([])
+                drawn.append(0)
+                last_drawn = 0
+                end = own_end
+            end = min(end, own_end)
+            sample = positions[positions < end]
+            last_drawn = int(sample.max(initial=last_drawn))
+            members[-1].append(positions)
+            drawn[-1] += len(sample)
+        items = (self.pool[np.sort(np.concatenate(files), kind="stable")] for files in members)
+        return [*map(Stratum, items, drawn)]
+
     def random_sample(self, asked: ArrayLike) -> Ids:
-        """The pool's items before the first that nobody has been asked about. That one is the next to be drawn."""
-        first = self.pool[: np.size(asked) + 1]
-        return first[: int(np.append(np.isin(first, asked), False).argmin())]
+        """The samples of all strata. An estimate for the whole pool must weight them: see `strata`."""
+        return np.concatenate([self.pool[:0], *(stratum.sample for stratum in self.strata(asked))])
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,13 +20,14 @@ from askwell.models.tables import NEAREST, Assessment
 from askwell.projects.keys import shortlist_size
 from askwell.projects.locking import locked
 from askwell_worker.context import WorkerContext
-from askwell_worker.engine.arrays import Ids, Rows
+from askwell_worker.engine.arrays import Floats, Ids, Rows
 from askwell_worker.engine.classifiers import Classifier, Linear, Nearest
 from askwell_worker.engine.classifiers.per_label import fit_linear
 from askwell_worker.engine.evaluation.assessment import Assessor, BaseAssessor, History
+from askwell_worker.engine.evaluation.estimates import MIN_SAMPLE
 from askwell_worker.engine.evaluation.set_assessment import SetAssessor
 from askwell_worker.engine.label_sets import are_sets, are_varied, as_set
-from askwell_worker.engine.pool import Examples
+from askwell_worker.engine.pool import Examples, ItemIds
 from askwell_worker.snapshot import Snapshot, read_asked_ids, read_examples, read_snapshot
 
 SLICE_SECONDS = 2.5
@@ -45,7 +46,8 @@ class _Work:
     snapshot: Snapshot
     ids: Ids
     history: History
-    sampling_probability: float
+    sampling_probabilities: Floats  # 0 for an item that is not in the random sample
+    unmeasured: int  # pool items of new files that have too few draws to count
     earlier_fits: dict[bytes, Linear]  # of the assessment before, most of which this one needs again
     fits: dict[bytes, Linear] = field(default_factory=dict)
     fitting_seconds: float = 0.0  # in this slice. Going over earlier fits does not count, or it might never end
@@ -85,6 +87,24 @@ def _spent_at(db: Session, snapshot: Snapshot, ids: Ids) -> Rows:
     return np.where(np.isin(ids, snapshot.item_ids.seed), -1, [paid.get(item_id, -1) for item_id in ids.tolist()])
 
 
+def _sampling(item_ids: ItemIds, asked: Ids, labelled: Ids) -> tuple[Floats, Floats, int]:
+    """The labelled items' sampling probabilities and weights, and how many pool items those do not stand for.
+
+    A new file's first few draws get no weight: each would stand for so many items that it would swamp the rest.
+    """
+    probabilities = np.zeros(len(labelled))
+    weights = np.zeros(len(labelled))
+    unmeasured = 0
+    for number, stratum in enumerate(item_ids.strata(asked)):
+        own = np.isin(labelled, np.setdiff1d(stratum.sample, item_ids.generated))
+        probabilities[own] = stratum.sampling_probability
+        if number == 0 or own.sum() >= min(MIN_SAMPLE, len(stratum.items)):
+            weights[own] = 1 / probabilities[own]
+        else:
+            unmeasured += len(stratum.items)
+    return probabilities, weights, unmeasured
+
+
 def _begin(db: Session, snapshot: Snapshot, examples: Examples, earlier_fits: dict[bytes, Linear]) -> _Work | None:
     project, embeddings = snapshot.project, snapshot.embeddings
     rows, labels = embeddings.rows_and_labels(examples)
@@ -96,19 +116,19 @@ def _begin(db: Session, snapshot: Snapshot, examples: Examples, earlier_fits: di
     seeds = int((spent < 0).sum())
     test = read_examples(db, project.id, test=True)
     test_rows, test_labels = embeddings.rows_and_labels(test)
-    sample = snapshot.item_ids.random_sample(read_asked_ids(db, project.id))
+    probabilities, weights, unmeasured = _sampling(snapshot.item_ids, read_asked_ids(db, project.id), ids)
     history = History(
         vectors=embeddings.vectors[rows[order]],
         labels=labels[order],
         spent=np.where(spent[order] < 0, seeds if project.charge_seed else 0, spent[order]),
-        in_sample=np.isin(ids, np.setdiff1d(sample, snapshot.item_ids.generated)),
+        sample_weight=weights,
         seeds=seeds,
         classes=np.sort(snapshot.classes),
         reference=embeddings.vectors[snapshot.pool.reference],
         test=(embeddings.vectors[test_rows], test_labels) if 0 < len(test_rows) == len(test.ids) else None,
         focus=project.focus_label_id,
     )
-    return _Work(snapshot, ids, history, len(sample) / max(1, len(snapshot.item_ids.pool)), earlier_fits)
+    return _Work(snapshot, ids, history, probabilities, 0 if history.test else unmeasured, earlier_fits)
 
 
 def _findings(work: _Work) -> list[NewFinding]:
@@ -131,9 +151,9 @@ def _findings(work: _Work) -> list[NewFinding]:
             history.classes[(-probabilities[at]).argsort()[: shortlist_size(work.snapshot.project)]].tolist(),
             suggested[at],
             int(ranks[at]) if ranks[at] <= MAX_LIKELY_ERRORS else None,
-            work.sampling_probability if history.in_sample[at] else None,
+            float(work.sampling_probabilities[at]) or None,
         )
-        for at in np.flatnonzero((ranks <= MAX_LIKELY_ERRORS) | history.in_sample | is_gold).tolist()
+        for at in np.flatnonzero((ranks <= MAX_LIKELY_ERRORS) | (work.sampling_probabilities > 0) | is_gold).tolist()
     ]
 
 
@@ -161,7 +181,7 @@ def assess(context: WorkerContext, job: Job) -> dict[str, Any] | None:
         return {"revision": snapshot.project.revision}
     work.fitting_seconds = 0
     try:
-        _publish(work.snapshot, work.assessor.report(), _findings(work))
+        _publish(work.snapshot, work.assessor.report() | {"unmeasured": work.unmeasured}, _findings(work))
     except _OutOfTime:
         work.seconds += time.monotonic() - start
         cache["work"] = work

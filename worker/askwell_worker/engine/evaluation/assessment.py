@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from askwell_worker.engine.arrays import Labels, Mask, Rows, Values, Vectors
+from askwell_worker.engine.arrays import Floats, Labels, Mask, Rows, Values, Vectors
 from askwell_worker.engine.classifiers.calibration import FOLDS, Fit, fit_inverse_temperature, out_of_fold, scores_for
 from askwell_worker.engine.classifiers.decision import Decision, position_of
 from askwell_worker.engine.classifiers.linear import MANY_LABELS, Linear
@@ -30,12 +30,21 @@ class History:
     vectors: Vectors
     labels: Labels
     spent: Rows  # when each was labelled
-    in_sample: Mask  # whether each is in the random sample
+    sample_weight: Floats  # how many pool items each stands for in the random sample, or 0
     seeds: int
     classes: Labels  # all of the project's, in rising order
     reference: Vectors  # random items of the pool
     test: tuple[Vectors, Labels] | None = None
     focus: int | None = None
+
+    @cached_property
+    def in_sample(self) -> Mask:
+        return self.sample_weight > 0
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weights of the items that the model is measured on."""
+        return np.ones(len(self.test[1])) if self.test else self.sample_weight[self.in_sample]
 
 
 class BaseAssessor(ABC):
@@ -161,10 +170,10 @@ class Assessor(BaseAssessor):
         self.steady = STEADY if self._focus is None else STEADY_FOCUS
 
     def _estimate(self, truth: Labels, predicted: Labels) -> dict[str, Any]:
-        return estimates.estimate(truth, predicted, wanted=np.unique(self._truth))
+        return estimates.estimate(truth, predicted, wanted=np.unique(self._truth), weights=self._history.weights)
 
     def _of_class(self, truth: Labels, predicted: Labels, position: int) -> dict[str, Any]:
-        return estimates.by_class(truth, predicted, position)
+        return estimates.by_class(truth, predicted, position, self._history.weights)
 
     def _lacks_focus_examples(self) -> bool:
         return self._focus is not None and int((self._truth == self._focus).sum()) < MIN_FOCUS

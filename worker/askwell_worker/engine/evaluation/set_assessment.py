@@ -33,11 +33,12 @@ class SetAssessor(BaseAssessor):
         return history.labels[history.in_sample], self._decision(count).predict(self._sample_scores(count))
 
     def _estimate(self, truth: Labels, predicted: Labels) -> dict[str, Any]:
-        return estimates.estimate_sets(truth, predicted, wanted=(self._truth == YES).any(axis=0))
+        wanted = (self._truth == YES).any(axis=0)
+        return estimates.estimate_sets(truth, predicted, wanted=wanted, weights=self._history.weights)
 
     def _of_class(self, truth: Labels, predicted: Labels, position: int) -> dict[str, Any]:
         known = truth[:, position] != UNKNOWN
-        return estimates.by_class(truth[known, position], predicted[known, position], YES)
+        return estimates.by_class(truth[known, position], predicted[known, position], YES, self._history.weights[known])
 
     def change(self, before: int) -> float:
         """The share of the labels given to the pool that the later answers changed."""
