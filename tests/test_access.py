@@ -34,6 +34,7 @@ OPENED = {
         ),
         *(f"POST {prefix}{P}/export/rest" for prefix in ("", "/api/v1")),
         *(f"GET {P}/{name}" for name in ("model", "quality", "budget", "changes", "ledger/export", "items/{item_id}")),
+        *(f"GET {prefix}{P}/shares{tail}" for prefix in ("", "/api/v1") for tail in ("", "/export")),
         f"GET {P}/items/{{item_id}}/whole",
         *(f"GET {P}/review{tail}" for tail in ("", "/answers", "/proposals", "/unknown", "/unknown/{label_id}")),
         f"POST {P}/review/unknown/{{label_id}}",

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, case, select
 from sqlalchemy.orm import Session
 
 from askwell.items.service import import_ids
-from askwell.items.tables import FROM_A_FILE, Item, Origin, Use
+from askwell.items.tables import FROM_A_FILE, Item, Origin, Status, Use, has_status
 from askwell.kinds import TFIDF, Kind
 from askwell.labelling.examples import labelled_sets
 from askwell.labelling.slots import live_in
@@ -201,4 +201,5 @@ def read_state(db: Session, snapshot: Snapshot, generator: Training | None = Non
         pool=snapshot.pool,
         stats=snapshot.stats,
         generator_exhausted=project.exhausted,
+        rejected=db.scalars(select(Item.id).where(Item.project_id == project.id, has_status(Status.REJECTED))).all(),
     )

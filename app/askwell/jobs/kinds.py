@@ -32,6 +32,10 @@ class SimilarParams(NamedTuple):
     unknown: bool = False  # search only the labelled items for which that label is unknown, the likeliest first
 
 
+class SharesParams(NamedTuple):
+    by: str | None  # a column of the project's files
+
+
 class PackageParams(NamedTuple):
     model_id: int
 
@@ -70,6 +74,7 @@ class JobKind(StrEnum):
     IMPORT = "import", Lane.IMPORT, Runs.ONCE, ImportParams
     PURGE = "purge", Lane.IMPORT, Runs.UNTIL_DONE, PurgeParams
     SIMILAR = "similar", Lane.REQUEST, Runs.ONCE, SimilarParams
+    SHARES = "shares", Lane.REQUEST, Runs.ONCE, SharesParams
     PACKAGE = "package", Lane.REQUEST, Runs.ONCE, PackageParams
     PREDICT = "predict", Lane.REQUEST, Runs.ONCE, PredictParams
     INSPECT = "inspect", Lane.REQUEST, Runs.ONCE, InspectParams

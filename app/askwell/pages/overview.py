@@ -13,6 +13,7 @@ from askwell.models.service import current_space, refitted_model
 from askwell.progress.holds import holds_of
 from askwell.progress.label_summary import label_summary
 from askwell.progress.service import progress_of
+from askwell.progress.shares import assessed_shares
 from askwell.progress.spending import warning_of
 from askwell.projects.settings import ProjectPatch
 from askwell.projects.tables import Role
@@ -40,6 +41,7 @@ def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
         budget=current_budget(db, project),
         label_counts=summary.counts if summary else label_counts(db, project),
         summary=summary,
+        shares=assessed_shares(db, project),
         people=people(db, project),
         progress=progress,
         class_results={result.label: result for result in progress.classes},

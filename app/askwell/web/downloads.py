@@ -18,6 +18,7 @@ from askwell.exports.choice import Choice, Format, Rows
 from askwell.exports.spooling import Spool
 from askwell.items.tables import Item, StoredPicture, published
 from askwell.models import downloads
+from askwell.progress import shares
 from askwell.web.access import OwnTask, ResearchModel, ResearchProject
 from askwell.web.context import EXPORT_TURN, WORKER_TURN, AppDatabase, AppSettings, Db, PathId
 
@@ -87,6 +88,19 @@ def export_ledger(project: ResearchProject, database: AppDatabase, settings: App
     """All of it as CSV, oldest first."""
     spool = exports.export_ledger(database, settings, project_id=project.id)
     return _Download(spool, name=f"ledger-{project.id}.csv", media_type="text/csv")
+
+
+@router.get(
+    "/projects/{project_id}/shares/export",
+    response_class=Response,
+    responses={200: {"content": {"text/csv": {}}}},
+    dependencies=WORKER_TURN,
+)
+def export_shares(project: ResearchProject, db: Db, by: str | None = None) -> Response:
+    """The labels' shares as CSV."""
+    content = "".join(shares.as_csv(shares.shares_of(db, project, by)))
+    headers = {"Content-Disposition": _attachment(f"shares-{project.id}.csv")}
+    return Response(content, media_type="text/csv", headers=headers)
 
 
 @router.get(

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from askwell_worker.engine.arrays import Ids, Labels, Mask, Rows, Values, Vector, Vectors
 from askwell_worker.engine.classifiers.class_shares import ClassShares
@@ -27,6 +27,20 @@ class Examples:
 
     def by_id(self) -> dict[int, int]:
         return dict(zip(self.ids.tolist(), self.labels.tolist(), strict=True))
+
+
+class IdTable:
+    """Finds ids in an array of them."""
+
+    def __init__(self, ids: Ids) -> None:
+        """Holds position + 1 by id, with a 0 at each end. Other projects' ids are never touched, so are free."""
+        self._before = int(ids.min()) - 1 if len(ids) else 0
+        self._table = np.zeros(ids.max(initial=self._before) - self._before + 2, np.int32)
+        self._table[ids - self._before] = np.arange(1, len(ids) + 1)
+
+    def find(self, item_ids: ArrayLike) -> Rows:
+        """Each item's position, or -1."""
+        return self._table.take(np.asarray(item_ids, dtype=np.int64) - self._before, mode="clip").astype(np.int64) - 1
 
 
 class Stratum(NamedTuple):
@@ -57,6 +71,18 @@ class ItemIds:
     @cached_property
     def corpus(self) -> Ids:
         return np.concatenate([self.seed, self.pool])
+
+    @cached_property
+    def pool_and_seed(self) -> Ids:
+        return np.concatenate([self.pool, self.seed])
+
+    @cached_property
+    def _positions(self) -> IdTable:
+        return IdTable(self.pool_and_seed)
+
+    def positions_of(self, item_ids: ArrayLike) -> Rows:
+        """Each item's position in `pool_and_seed`, or -1."""
+        return self._positions.find(item_ids)
 
     @cached_property
     def by_file(self) -> list[Rows]:
@@ -110,20 +136,12 @@ class Embeddings:
     memo: dict[str, Any] = field(default_factory=dict)  # saves work for as long as rows keep their place
 
     @cached_property
-    def _table(self) -> tuple[int, NDArray[np.int32]]:
-        """Row + 1 by id, with a 0 at each end. The stretches of other projects' ids are never touched, so are free."""
-        before = int(self.ids.min()) - 1
-        table = np.zeros(self.ids.max() - before + 2, np.int32)
-        table[self.ids - before] = np.arange(1, len(self.ids) + 1)
-        return before, table
+    def _rows(self) -> IdTable:
+        return IdTable(self.ids)
 
     def rows_of(self, item_ids: ArrayLike) -> Rows:
         """Each item's row, or -1 if it has no vector."""
-        wanted = np.asarray(item_ids, dtype=np.int64)
-        if not len(self.ids):
-            return np.full(len(wanted), -1)
-        before, table = self._table
-        return table.take(wanted - before, mode="clip").astype(np.int64) - 1
+        return self._rows.find(item_ids)
 
     def known_rows(self, item_ids: ArrayLike) -> Rows:
         rows = self.rows_of(item_ids)

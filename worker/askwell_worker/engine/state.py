@@ -54,6 +54,7 @@ class LearningState:
     examples: Examples  # seeds first, and then in the order of their queries
     queries: Sequence[QueryRecord]  # in the order in which they were made
     generator_exhausted: bool
+    rejected: Sequence[int] = ()  # the ids of the items that people rejected
 
     @cached_property
     def labelled(self) -> tuple[Rows, Labels]:

@@ -26,9 +26,11 @@ from askwell_worker.engine.classifiers.per_label import fit_linear
 from askwell_worker.engine.evaluation.assessment import Assessor, BaseAssessor, History
 from askwell_worker.engine.evaluation.estimates import MIN_SAMPLE
 from askwell_worker.engine.evaluation.set_assessment import SetAssessor
+from askwell_worker.engine.evaluation.share_report import report_shares
 from askwell_worker.engine.label_sets import are_sets, are_varied, as_set
-from askwell_worker.engine.pool import Examples, ItemIds
-from askwell_worker.snapshot import Snapshot, read_asked_ids, read_examples, read_snapshot
+from askwell_worker.engine.pool import ItemIds
+from askwell_worker.engine.state import LearningState
+from askwell_worker.snapshot import Snapshot, read_examples, read_snapshot, read_state
 
 SLICE_SECONDS = 2.5
 REST_FACTOR, MIN_REST_SECONDS = 10, 3  # so that it takes at most a tenth of a core
@@ -44,6 +46,7 @@ class _Work:
     """An assessment's inputs are frozen until it is done, however many slices that takes."""
 
     snapshot: Snapshot
+    state: LearningState
     ids: Ids
     history: History
     sampling_probabilities: Floats  # 0 for an item that is not in the random sample
@@ -87,7 +90,7 @@ def _spent_at(db: Session, snapshot: Snapshot, ids: Ids) -> Rows:
     return np.where(np.isin(ids, snapshot.item_ids.seed), -1, [paid.get(item_id, -1) for item_id in ids.tolist()])
 
 
-def _sampling(item_ids: ItemIds, asked: Ids, labelled: Ids) -> tuple[Floats, Floats, int]:
+def _sampling(item_ids: ItemIds, asked: list[int], labelled: Ids) -> tuple[Floats, Floats, int]:
     """The labelled items' sampling probabilities and weights, and how many pool items those do not stand for.
 
     A new file's first few draws get no weight: each would stand for so many items that it would swamp the rest.
@@ -105,9 +108,9 @@ def _sampling(item_ids: ItemIds, asked: Ids, labelled: Ids) -> tuple[Floats, Flo
     return probabilities, weights, unmeasured
 
 
-def _begin(db: Session, snapshot: Snapshot, examples: Examples, earlier_fits: dict[bytes, Linear]) -> _Work | None:
+def _begin(db: Session, snapshot: Snapshot, state: LearningState, earlier_fits: dict[bytes, Linear]) -> _Work | None:
     project, embeddings = snapshot.project, snapshot.embeddings
-    rows, labels = embeddings.rows_and_labels(examples)
+    rows, labels = state.labelled
     if snapshot.stats is None or not are_varied(labels):
         return None
     spent = _spent_at(db, snapshot, embeddings.ids[rows])
@@ -116,7 +119,7 @@ def _begin(db: Session, snapshot: Snapshot, examples: Examples, earlier_fits: di
     seeds = int((spent < 0).sum())
     test = read_examples(db, project.id, test=True)
     test_rows, test_labels = embeddings.rows_and_labels(test)
-    probabilities, weights, unmeasured = _sampling(snapshot.item_ids, read_asked_ids(db, project.id), ids)
+    probabilities, weights, unmeasured = _sampling(snapshot.item_ids, [query.item_id for query in state.asked], ids)
     history = History(
         vectors=embeddings.vectors[rows[order]],
         labels=labels[order],
@@ -128,7 +131,7 @@ def _begin(db: Session, snapshot: Snapshot, examples: Examples, earlier_fits: di
         test=(embeddings.vectors[test_rows], test_labels) if 0 < len(test_rows) == len(test.ids) else None,
         focus=project.focus_label_id,
     )
-    return _Work(snapshot, ids, history, probabilities, 0 if history.test else unmeasured, earlier_fits)
+    return _Work(snapshot, state, ids, history, probabilities, 0 if history.test else unmeasured, earlier_fits)
 
 
 def _findings(work: _Work) -> list[NewFinding]:
@@ -157,6 +160,11 @@ def _findings(work: _Work) -> list[NewFinding]:
     ]
 
 
+def _report(work: _Work) -> dict[str, Any]:
+    report = work.assessor.report() | {"unmeasured": work.unmeasured}
+    return report | {"pool_shares": report_shares(work.state)}
+
+
 def _publish(snapshot: Snapshot, report: dict[str, Any] | None, findings: list[NewFinding]) -> None:
     project = snapshot.project
     with snapshot.context.database.session() as db:
@@ -173,15 +181,16 @@ def assess(context: WorkerContext, job: Job) -> dict[str, Any] | None:
         snapshot = read_snapshot(context, db, job.project_id)
         cache: dict[str, Any] = context.cached(snapshot.project, "assessment", snapshot.space.id, dict)
         if (work := cache.pop("work", None)) is None:
-            examples = read_examples(db, job.project_id)
-            work = _begin(db, snapshot, examples, cache.get("fits", {}))
+            state = read_state(db, snapshot)
+            work = _begin(db, snapshot, state, cache.get("fits", {}))
     if work is None:
-        if not are_varied(examples.labels):
+        if not are_varied(state.examples.labels):
             _publish(snapshot, None, [])
         return {"revision": snapshot.project.revision}
     work.fitting_seconds = 0
     try:
-        _publish(work.snapshot, work.assessor.report() | {"unmeasured": work.unmeasured}, _findings(work))
+        findings = _findings(work)
+        _publish(work.snapshot, _report(work), findings)
     except _OutOfTime:
         work.seconds += time.monotonic() - start
         cache["work"] = work

@@ -21,6 +21,7 @@ from askwell_worker.jobs import (
     package,
     predict,
     refill,
+    shares,
     similar,
     train,
 )
@@ -46,6 +47,7 @@ HANDLERS: dict[JobKind, running.Handler] = {
     JobKind.BATCH_PREDICT: batch_predict.predict_slice,
     JobKind.ASSESS: assess.assess,
     JobKind.SIMILAR: similar.similar,
+    JobKind.SHARES: shares.shares,
     JobKind.PACKAGE: package.package,
     JobKind.PURGE: _purge,
     JobKind.IMPORT: _import,

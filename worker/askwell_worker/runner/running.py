@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 MAX_KILLS = 3  # a job that takes its worker down this often is not simply started again
 MAX_PAUSE_SECONDS = 300
-USE_NO_DEVICE = (JobKind.REFILL, JobKind.ASSESS, JobKind.IMPORT, JobKind.PURGE)
+USE_NO_DEVICE = (JobKind.REFILL, JobKind.ASSESS, JobKind.SHARES, JobKind.IMPORT, JobKind.PURGE)
 
 Handler = Callable[[WorkerContext, Job], dict[str, Any] | None]  # gives the job's result
 
