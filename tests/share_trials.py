@@ -10,6 +10,7 @@ from askwell.parameters import Parameters
 from askwell.random_sample import shuffle_key
 from askwell.strategies import STRATEGIES
 from askwell_worker.engine.classifiers.class_shares import AS_IN_POOL
+from askwell_worker.engine.classifiers.sources import Source
 from askwell_worker.engine.evaluation.share_report import share_estimator
 from askwell_worker.engine.pool import Embeddings, Examples, ItemIds, Pool
 from askwell_worker.engine.state import LearningState, QueryRecord
@@ -35,6 +36,7 @@ CASES = {
     "a good model": Case(),
     "two labels": Case(shares=(0.6, 0.4)),
     "a useless model": Case(separation=0),
+    "confidently wrong suggestions": Case(wrong_suggestions=True),
     "a file sorted by label": Case(sorted_by_label=True),
     "rejections of one label": Case(rejected=0.3),
     "a rare class": Case(shares=(0.98, 0.02)),
@@ -64,7 +66,11 @@ class Trial:
             for share in (case.rejected, case.skipped, case.slow)
         )
         self.first_size, self.random_seed = size, int(self.rng.integers(2**31))
-        self.asked = []
+        self.asked, self.sources = [], ()
+        if case.wrong_suggestions:  # they never give the first label, and give the last one in its place
+            labels, last = self.marks.argmax(axis=1), self.marks.shape[1] - 1
+            suggested = [(item, {label or last}, 0.99) for item, label in enumerate(labels.tolist())]
+            self.sources = (Source.of(1, np.arange(last + 1), suggested),)
         self.load(size)
 
     def _marks(self, shares, count):
@@ -99,6 +105,7 @@ class Trial:
             examples=Examples(labelled, marks if self.case.several else marks.argmax(axis=1)),
             queries=[QueryRecord(item, False, True, waits) for item, waits in zip(self.asked, pending, strict=True)],
             generator_exhausted=False,
+            sources=self.sources,
             rejected=answered[self.is_rejected[answered]].tolist(),
         )
 

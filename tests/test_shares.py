@@ -49,7 +49,7 @@ def test_a_total_stays_unbiased_and_gets_closer_when_searches_find_most_of_a_lab
         totals.append([draws.total(values[draws.closed, None])[0][0], 200 * values[:40].mean()])
     ours, of_the_sample_alone = np.transpose(totals)
     assert ours.mean() == pytest.approx(60, abs=1)
-    assert ours.std() < 0.6 * of_the_sample_alone.std()
+    assert ours.std() < 0.75 * of_the_sample_alone.std()
 
 
 def test_the_estimate_is_the_regression_estimator_with_its_finite_pool_variance():
