@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from askwell.goal_kinds import SharesGoal
 from askwell.parameters import Parameters
 from askwell.random_sample import shuffle_key
 from askwell.strategies import STRATEGIES
 from askwell_worker.engine.classifiers.class_shares import AS_IN_POOL
 from askwell_worker.engine.classifiers.sources import Source
 from askwell_worker.engine.evaluation.share_report import share_estimator
+from askwell_worker.engine.goals import goal_of
 from askwell_worker.engine.pool import Embeddings, Examples, ItemIds, Pool
 from askwell_worker.engine.state import LearningState, QueryRecord
 
@@ -50,7 +52,6 @@ CASES = {
 
 class Outcome(NamedTuple):
     answers: int
-    reached: bool
     error: float  # the largest of a share, at the end
     held: bool  # every interval that the goal showed, at every look
     held_anytime: bool  # likewise, for those that other goals show
@@ -106,29 +107,35 @@ class Trial:
             queries=[QueryRecord(item, False, True, waits) for item, waits in zip(self.asked, pending, strict=True)],
             generator_exhausted=False,
             sources=self.sources,
-            rejected=answered[self.is_rejected[answered]].tolist(),
+            rejected=answered[self.is_rejected[answered]],
         )
 
-    def ask(self, batch):
-        """Gives whether any item was left."""
-        pool = self.pool.item_ids.pool
-        free = pool[~np.isin(pool, self.asked)]
-        searched = free[(-self.vectors[free, -1]).argsort()[: int(self.case.searched * batch)]]
-        self.asked += [*searched.tolist(), *free[~np.isin(free, searched)][: batch - len(searched)].tolist()]
-        return len(free) > 0
+    def ask(self, draws, batch):
+        free = np.setdiff1d(self.pool.item_ids.pool, self.asked)
+        searched = free[(-self.vectors[free, -1]).argsort()[: int(self.case.searched * batch)]].tolist()
+        self.asked += [*dict.fromkeys([*searched, *draws])][:batch]
 
-    def holds(self, intervals):
-        return bool(((intervals.low - 1e-9 <= self.truth) & (self.truth <= intervals.high + 1e-9)).all())
+    def holds(self, low, high):
+        return bool(((low - 1e-9 <= self.truth) & (self.truth <= high + 1e-9)).all())
 
     def play(self, margin, batch):
-        """Looks before the first answer, and after every batch."""
+        """Looks before the first answer, and after every batch. People decide the items that the goal waits for."""
+        goal = goal_of(SharesGoal(margin=margin, confidence=CONFIDENCE))
         held = held_anytime = True
         while True:
-            found = share_estimator(self.state(batch)).estimate()
-            held &= self.holds(found.intervals(CONFIDENCE, margin))
-            held_anytime &= self.holds(found.intervals(CONFIDENCE))
-            if (reached := found.meets(margin, CONFIDENCE)) or not self.ask(batch):
-                return Outcome(len(self.asked), reached, np.abs(found.shares - self.truth).max(), held, held_anytime)
+            progress = goal.review(state := self.state(batch), (), batch)
+            shares, low, high = np.transpose([[*of.values()] for of in progress.details["labels"].values()])
+            held &= self.holds(low, high)
+            held_anytime &= self.holds(*share_estimator(state).estimate().intervals(CONFIDENCE))
+            if progress.reached:
+                return Outcome(len(self.asked), np.abs(shares - self.truth).max(), held, held_anytime)
+            if progress.undecided:
+                waiting = np.setdiff1d(self.asked, state.decided)
+                assert len(waiting) == progress.undecided
+                self.is_skipped[waiting] = self.is_slow[waiting] = False
+            else:
+                assert progress.checking
+                self.ask(progress.checking, batch)
 
 
 def play(case, number, *, size, margin, batch):

@@ -90,7 +90,7 @@ def _spent_at(db: Session, snapshot: Snapshot, ids: Ids) -> Rows:
     return np.where(np.isin(ids, snapshot.item_ids.seed), -1, [paid.get(item_id, -1) for item_id in ids.tolist()])
 
 
-def _sampling(item_ids: ItemIds, asked: list[int], labelled: Ids) -> tuple[Floats, Floats, int]:
+def _sampling(item_ids: ItemIds, asked: Ids, labelled: Ids) -> tuple[Floats, Floats, int]:
     """The labelled items' sampling probabilities and weights, and how many pool items those do not stand for.
 
     A new file's first few draws get no weight: each would stand for so many items that it would swamp the rest.
@@ -119,7 +119,7 @@ def _begin(db: Session, snapshot: Snapshot, state: LearningState, earlier_fits: 
     seeds = int((spent < 0).sum())
     test = read_examples(db, project.id, test=True)
     test_rows, test_labels = embeddings.rows_and_labels(test)
-    probabilities, weights, unmeasured = _sampling(snapshot.item_ids, [query.item_id for query in state.asked], ids)
+    probabilities, weights, unmeasured = _sampling(snapshot.item_ids, state.asked_ids, ids)
     history = History(
         vectors=embeddings.vectors[rows[order]],
         labels=labels[order],
@@ -162,7 +162,7 @@ def _findings(work: _Work) -> list[NewFinding]:
 
 def _report(work: _Work) -> dict[str, Any]:
     report = work.assessor.report() | {"unmeasured": work.unmeasured}
-    return report | {"pool_shares": report_shares(work.state)}
+    return report | {"pool_shares": report_shares(work.state, work.snapshot.project.goal)}
 
 
 def _publish(snapshot: Snapshot, report: dict[str, Any] | None, findings: list[NewFinding]) -> None:

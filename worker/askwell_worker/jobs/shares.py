@@ -32,4 +32,4 @@ def shares(context: WorkerContext, job: Job) -> dict[str, Any]:
         if column and groups is None:
             return {}
         state = read_state(db, snapshot)
-    return report_shares(state, groups)
+    return report_shares(state, snapshot.project.goal, groups)

@@ -8,9 +8,11 @@ import numpy as np
 from scipy.special import ndtr
 
 from askwell_worker.engine.arrays import Floats
+from askwell_worker.engine.evaluation.estimates import MIN_SAMPLE
 
 PLANNED_ERROR = 0.9  # the part of the error rate that the one planned look gets
 MIXTURE_DRAWS = 30  # the confidence sequence is at its best near ten times this many draws
+MARGIN_STEPS = 10_000
 
 
 class Intervals(NamedTuple):
@@ -71,6 +73,15 @@ class ShareEstimate:
             return self._anytime(1 - confidence)
         return self._anytime((1 - PLANNED_ERROR) * (1 - confidence), margin if self.meets(margin, confidence) else 1)
 
+    def least_margin(self, confidence: float) -> float:
+        """The margin that a planned look would meet now. It shows progress, and is no promise."""
+        steps = range(MARGIN_STEPS)
+        return bisect_left(steps, True, key=lambda step: self.meets(step / MARGIN_STEPS, confidence)) / MARGIN_STEPS
+
+    def if_answered(self) -> "ShareEstimate":
+        below, above = (replace(side, unanswered=np.zeros_like(side.unanswered)) for side in (self.below, self.above))
+        return replace(self, below=below, above=above)
+
     def _after(self, more: int) -> "ShareEstimate":
         """As it would be after more draws from the whole pool, with a model that is no better than today's."""
         sampled, size = self.draws + self.undrawn, self.draws + self.undrawn + self.unsampled
@@ -94,5 +105,6 @@ class ShareEstimate:
         if not self.draws:
             return None
         left = self.undrawn + self.unsampled
+        fewest = min(MIN_SAMPLE, self.unsampled) or 1
         needed = bisect_left(range(left + 1), True, key=lambda more: self._after(more).meets(margin, confidence))
-        return max(1, needed) if needed <= left else None
+        return max(fewest, needed) if needed <= left else None
