@@ -143,6 +143,11 @@ def read_examples(db: Session, project_id: int, *, test: bool = False) -> Exampl
     return Examples(ids, np.array([only_label(label_ids) for _, label_ids, _ in found], np.int64))
 
 
+def read_rejected(db: Session, project_id: int) -> Ids:
+    rejected = select(Item.id).where(Item.project_id == project_id, has_status(Status.REJECTED), FROM_A_FILE)
+    return np.fromiter(db.connection().scalars(rejected.where(Item.use != Use.TEST)), np.int64)
+
+
 def read_asked_ids(db: Session, project_id: int) -> Ids:
     """The items that someone has been asked about, in the order of their queries."""
     asked = select(Query.item_id).join(Item).where(Query.project_id == project_id, ~Query.state.in_(UNASKED))
@@ -214,6 +219,6 @@ def read_state(db: Session, snapshot: Snapshot, generator: Training | None = Non
         pool=snapshot.pool,
         stats=snapshot.stats,
         generator_exhausted=project.exhausted,
-        rejected=db.scalars(select(Item.id).where(Item.project_id == project.id, has_status(Status.REJECTED))).all(),
+        rejected=read_rejected(db, project.id),
         sources=read_sources(db, snapshot),
     )

@@ -56,7 +56,6 @@ class LearningState:
     examples: Examples  # seeds first, and then in the order of their queries
     queries: Sequence[QueryRecord]  # in the order in which they were made
     generator_exhausted: bool
-    rejected: Sequence[int] = ()  # the ids of the items that people rejected
     sources: Sequence[Source] = ()  # of suggestions, the oldest first
     rejected: Ids = field(default_factory=lambda: np.empty(0, np.int64))  # pool items that people found no label for
 

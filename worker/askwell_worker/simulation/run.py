@@ -260,7 +260,10 @@ class Run:
         state = self.state()
         progress = self.goal.review(state, self.progress.checks, 0)
         claimed = {"reached": progress.reached, "spent": self.spent, "bound": progress.bound}
-        return claimed | self.goal.outcome(state, progress, self.project.data.labels)
+        outcome = self.goal.outcome(state, progress, self.project.data.labels)
+        for share in outcome.get("shares", ()):
+            share["label"] = self.project.data.names[share["label"]]
+        return claimed | outcome
 
     def play(self, title: str) -> dict[str, Any]:
         bar = self.experiment.progress.add_task(title, total=self.protocol.budget, completed=self.spent)

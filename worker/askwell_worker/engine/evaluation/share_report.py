@@ -55,5 +55,5 @@ def report_shares(state: LearningState, goal: GoalSpec, groups: Mapping[str, Ids
         "confidence": confidence,
         "unsampled": overall.unsampled,
         "unanswered": overall.unanswered,
-        "rejected": int((state.pool.item_ids.positions_of(state.rejected) >= 0).sum()),
+        "rejected": len(state.rejected),
     }
