@@ -26,7 +26,7 @@ class Side:
 
     certain: Floats  # the farthest, if every unknown item went that way
     unanswered: Floats  # what the asked items that have no label would add
-    unsampled: Floats  # what the strata that have too few draws would add
+    unsampled: Floats  # what the unasked items of the strata that have too few draws would add
     variance: Floats
     skew: Floats  # how fast the variance grows with the distance. This makes it a score interval, as Wilson's is
 

@@ -50,7 +50,7 @@ class ShareEstimator:
         asked = item_ids.positions_of(answers.asked)
         in_pool = (asked >= 0) & (asked < len(item_ids.pool))
         asked = asked[in_pool]
-        self._untouched = (self._marks == UNKNOWN).all(axis=1)
+        self._untouched = (self._marks == UNKNOWN).all(axis=1)  # neither decided nor asked about
         pending = answers.pending[in_pool] & self._untouched[asked]
         self._untouched[asked] = False
         next_draw = next_draws(item_ids, asked)
@@ -117,21 +117,22 @@ class ShareEstimator:
         fewest = (marks == YES).sum(axis=0)
         most = (marks != NO).sum(axis=0)
         in_sampled, _ = self._total(sampled, None)
-        in_others = self._filled(others).sum(axis=0)
-        unclipped = in_sampled + in_others
-        counts = unclipped.clip(fewest, most)
+        touched, untouched = others & ~self._untouched, others & self._untouched
+        guessed = self._probabilities[untouched].sum(axis=0, dtype=float)
+        counts = (in_sampled + self._filled(touched).sum(axis=0) + guessed).clip(fewest, most)
         leverage = max((draws.leverage for draws, _ in sampled), default=0.0) / size
 
         def side(sign: int, fill: float, certain: Floats) -> Side:
             extreme, deviations = self._total(sampled, fill)
+            extreme += self._filled(touched, fill).sum(axis=0)
             deviations *= sign / size
             # One made-up error this way stands for those that a small sample has not met.
             variance = np.square(deviations).sum(axis=0) + leverage**2
             third_moment = (deviations**3).sum(axis=0) + leverage**3
             return Side(
                 certain=sign * (certain - counts) / size,
-                unanswered=sign * (extreme - in_sampled + unclipped - counts) / size,
-                unsampled=sign * (self._filled(others, fill).sum(axis=0) - in_others) / size,
+                unanswered=sign * (extreme + guessed - counts) / size,
+                unsampled=sign * (fill * untouched.sum() - guessed) / size,
                 variance=variance,
                 skew=third_moment.clip(0) / variance.clip(1e-30),
             )
@@ -144,7 +145,7 @@ class ShareEstimator:
             items=int(members.sum()),
             draws=sum(len(draws.at) for draws, _ in sampled),
             undrawn=sum(draws.size - len(draws.closed) for draws, _ in sampled),
-            unsampled=int((others & self._untouched).sum()),
+            unsampled=int(untouched.sum()),
             unanswered=int((members & self._unknown & ~self._untouched).sum()),
             complementary=self._exclusive and len(counts) == 2 and not any_rejected,
         )
