@@ -2,17 +2,20 @@
 
 import csv
 import io
+import json
 from collections import Counter
 
 import numpy as np
 import pytest
 
+from askwell_worker.engine.classifiers.sources import Source
 from askwell_worker.engine.evaluation.draws import Draws, next_draws
+from askwell_worker.engine.evaluation.share_report import share_estimator
 from askwell_worker.engine.evaluation.shares import Answers, ShareEstimator
 from askwell_worker.engine.pool import ItemIds
 from tests.data import CLASSES, DEMO, TRUTH, label_truthfully
 from tests.harness import as_csv, ok
-from tests.share_trials import CASES, play
+from tests.share_trials import CASES, Case, Trial, play
 
 
 def pool_of(size):
@@ -88,6 +91,50 @@ def test_the_forecast_is_when_the_margin_is_met():
     at = [estimator(marks, np.full(marks.shape, 0.5), asked=asked).estimate() for asked in (200, 880, 960)]
     assert 880 < 200 + at[0].draws_needed(0.03, 0.95) <= 960
     assert [found.meets(0.03, 0.95) for found in at] == [False, False, True]
+
+
+def test_suggestions_narrow_the_intervals_only_once_they_cover_more_than_the_sample():
+    trial = Trial(Case(separation=0), 0, 400)
+    trial.asked = trial.pool.item_ids.pool[:100].tolist()
+
+    def variance(item_ids):
+        right = [(item_id, {int(trial.marks[item_id].argmax())}, None) for item_id in item_ids]
+        trial.sources = (Source.of(1, np.arange(3), right),)
+        return share_estimator(trial.state(batch=0)).estimate().above.variance[0]
+
+    assert variance(trial.asked) == pytest.approx(0.25 / 100 * 0.75, rel=0.2)
+    assert variance(range(400)) < 0.2 * 0.25 / 100
+
+
+def test_the_goal_stops_at_the_route_s_margin_as_a_simulation_does_and_opens_for_a_new_file(site, admin, tmp_path):
+    project = admin.create(CLASSES, goal={"kind": "shares", "margin": 0.2})
+
+    def answer_until_finished():
+        while task := project.next()["task"]:
+            ok(project.answer(task, TRUTH[task["item"]["text"]]))
+            if (spent := project.get("/budget")["spent"]) % 10 == 0:
+                site.settle(["refill"])
+        return spent
+
+    project.load(as_csv(DEMO[:150]))
+    first = answer_until_finished()
+    with site.answering():
+        results = project.results("/shares")
+    goal = project.get("/goal")
+    assert (goal["reached"], project.next()["reason"]) == (True, "goal_reached")
+    assert max(max(of["high"] - of["share"], of["share"] - of["low"]) for of in results) == goal["bound"]
+    assert goal["bound"] == pytest.approx(0.2)
+    assert {of["draws"] for of in results} == {first}
+    project.load(as_csv(DEMO[150:230]))
+    assert not project.get("/goal")["reached"]
+    assert answer_until_finished() - first < first
+
+    (tmp_path / "all.csv").write_text(as_csv(DEMO[:150]))
+    options = ("--goal=shares", "--set=margin=0.2", "--budget=150", "--seed-size=2", "--runs=1", "--json")
+    ran = json.loads(site.output("simulate", tmp_path / "all.csv", *options))["results"][0]["runs"][0]["goal"]
+    truth = Counter(label for _, label in DEMO[:150])
+    assert ran["achieved"] == pytest.approx(max(abs(of["share"] - truth[of["label"]] / 150) for of in ran["shares"]))
+    assert (ran["reached"], ran["spent"]) == (True, pytest.approx(first, abs=15))
 
 
 def dated(count):
