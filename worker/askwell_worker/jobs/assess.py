@@ -20,14 +20,17 @@ from askwell.models.tables import NEAREST, Assessment
 from askwell.projects.keys import shortlist_size
 from askwell.projects.locking import locked
 from askwell_worker.context import WorkerContext
-from askwell_worker.engine.arrays import Ids, Rows
+from askwell_worker.engine.arrays import Floats, Ids, Rows
 from askwell_worker.engine.classifiers import Classifier, Linear, Nearest
 from askwell_worker.engine.classifiers.per_label import fit_linear
 from askwell_worker.engine.evaluation.assessment import Assessor, BaseAssessor, History
+from askwell_worker.engine.evaluation.estimates import MIN_SAMPLE
 from askwell_worker.engine.evaluation.set_assessment import SetAssessor
+from askwell_worker.engine.evaluation.share_report import report_shares
 from askwell_worker.engine.label_sets import are_sets, are_varied, as_set
-from askwell_worker.engine.pool import Examples
-from askwell_worker.snapshot import Snapshot, read_asked_ids, read_examples, read_snapshot
+from askwell_worker.engine.pool import ItemIds
+from askwell_worker.engine.state import LearningState
+from askwell_worker.snapshot import Snapshot, read_examples, read_snapshot, read_state
 
 SLICE_SECONDS = 2.5
 REST_FACTOR, MIN_REST_SECONDS = 10, 3  # so that it takes at most a tenth of a core
@@ -43,9 +46,11 @@ class _Work:
     """An assessment's inputs are frozen until it is done, however many slices that takes."""
 
     snapshot: Snapshot
+    state: LearningState
     ids: Ids
     history: History
-    sampling_probability: float
+    sampling_probabilities: Floats  # 0 for an item that is not in the random sample
+    unmeasured: int  # pool items of new files that have too few draws to count
     earlier_fits: dict[bytes, Linear]  # of the assessment before, most of which this one needs again
     fits: dict[bytes, Linear] = field(default_factory=dict)
     fitting_seconds: float = 0.0  # in this slice. Going over earlier fits does not count, or it might never end
@@ -85,9 +90,27 @@ def _spent_at(db: Session, snapshot: Snapshot, ids: Ids) -> Rows:
     return np.where(np.isin(ids, snapshot.item_ids.seed), -1, [paid.get(item_id, -1) for item_id in ids.tolist()])
 
 
-def _begin(db: Session, snapshot: Snapshot, examples: Examples, earlier_fits: dict[bytes, Linear]) -> _Work | None:
+def _sampling(item_ids: ItemIds, asked: Ids, labelled: Ids) -> tuple[Floats, Floats, int]:
+    """The labelled items' sampling probabilities and weights, and how many pool items those do not stand for.
+
+    A new file's first few draws get no weight: each would stand for so many items that it would swamp the rest.
+    """
+    probabilities = np.zeros(len(labelled))
+    weights = np.zeros(len(labelled))
+    unmeasured = 0
+    for number, stratum in enumerate(item_ids.strata(asked)):
+        own = np.isin(labelled, np.setdiff1d(stratum.sample, item_ids.generated))
+        probabilities[own] = stratum.sampling_probability
+        if number == 0 or own.sum() >= min(MIN_SAMPLE, len(stratum.items)):
+            weights[own] = 1 / probabilities[own]
+        else:
+            unmeasured += len(stratum.items)
+    return probabilities, weights, unmeasured
+
+
+def _begin(db: Session, snapshot: Snapshot, state: LearningState, earlier_fits: dict[bytes, Linear]) -> _Work | None:
     project, embeddings = snapshot.project, snapshot.embeddings
-    rows, labels = embeddings.rows_and_labels(examples)
+    rows, labels = state.labelled
     if snapshot.stats is None or not are_varied(labels):
         return None
     spent = _spent_at(db, snapshot, embeddings.ids[rows])
@@ -96,19 +119,19 @@ def _begin(db: Session, snapshot: Snapshot, examples: Examples, earlier_fits: di
     seeds = int((spent < 0).sum())
     test = read_examples(db, project.id, test=True)
     test_rows, test_labels = embeddings.rows_and_labels(test)
-    sample = snapshot.item_ids.random_sample(read_asked_ids(db, project.id))
+    probabilities, weights, unmeasured = _sampling(snapshot.item_ids, state.asked_ids, ids)
     history = History(
         vectors=embeddings.vectors[rows[order]],
         labels=labels[order],
         spent=np.where(spent[order] < 0, seeds if project.charge_seed else 0, spent[order]),
-        in_sample=np.isin(ids, np.setdiff1d(sample, snapshot.item_ids.generated)),
+        sample_weight=weights,
         seeds=seeds,
         classes=np.sort(snapshot.classes),
         reference=embeddings.vectors[snapshot.pool.reference],
         test=(embeddings.vectors[test_rows], test_labels) if 0 < len(test_rows) == len(test.ids) else None,
         focus=project.focus_label_id,
     )
-    return _Work(snapshot, ids, history, len(sample) / max(1, len(snapshot.item_ids.pool)), earlier_fits)
+    return _Work(snapshot, state, ids, history, probabilities, 0 if history.test else unmeasured, earlier_fits)
 
 
 def _findings(work: _Work) -> list[NewFinding]:
@@ -131,10 +154,15 @@ def _findings(work: _Work) -> list[NewFinding]:
             history.classes[(-probabilities[at]).argsort()[: shortlist_size(work.snapshot.project)]].tolist(),
             suggested[at],
             int(ranks[at]) if ranks[at] <= MAX_LIKELY_ERRORS else None,
-            work.sampling_probability if history.in_sample[at] else None,
+            float(work.sampling_probabilities[at]) or None,
         )
-        for at in np.flatnonzero((ranks <= MAX_LIKELY_ERRORS) | history.in_sample | is_gold).tolist()
+        for at in np.flatnonzero((ranks <= MAX_LIKELY_ERRORS) | (work.sampling_probabilities > 0) | is_gold).tolist()
     ]
+
+
+def _report(work: _Work) -> dict[str, Any]:
+    report = work.assessor.report() | {"unmeasured": work.unmeasured}
+    return report | {"pool_shares": report_shares(work.state, work.snapshot.project.goal)}
 
 
 def _publish(snapshot: Snapshot, report: dict[str, Any] | None, findings: list[NewFinding]) -> None:
@@ -153,15 +181,16 @@ def assess(context: WorkerContext, job: Job) -> dict[str, Any] | None:
         snapshot = read_snapshot(context, db, job.project_id)
         cache: dict[str, Any] = context.cached(snapshot.project, "assessment", snapshot.space.id, dict)
         if (work := cache.pop("work", None)) is None:
-            examples = read_examples(db, job.project_id)
-            work = _begin(db, snapshot, examples, cache.get("fits", {}))
+            state = read_state(db, snapshot)
+            work = _begin(db, snapshot, state, cache.get("fits", {}))
     if work is None:
-        if not are_varied(examples.labels):
+        if not are_varied(state.examples.labels):
             _publish(snapshot, None, [])
         return {"revision": snapshot.project.revision}
     work.fitting_seconds = 0
     try:
-        _publish(work.snapshot, work.assessor.report(), _findings(work))
+        findings = _findings(work)
+        _publish(work.snapshot, _report(work), findings)
     except _OutOfTime:
         work.seconds += time.monotonic() - start
         cache["work"] = work
