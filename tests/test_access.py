@@ -32,6 +32,7 @@ OPENED = {
             f"GET /api/v1{P}/{name}"
             for name in ("members", "trainings", "imports", "status", "models", "export", "export/count")
         ),
+        *(f"{method} /api/v1{P}/suggestions" for method in ("GET", "PUT")),
         *(f"POST {prefix}{P}/export/rest" for prefix in ("", "/api/v1")),
         *(f"GET {P}/{name}" for name in ("model", "quality", "budget", "changes", "ledger/export", "items/{item_id}")),
         f"GET {P}/items/{{item_id}}/whole",
@@ -98,6 +99,9 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
             allowed = []  # they are someone else's
         if "{import_id}" in route.path:
             ids["import_id"] = project.load("One more\n", "more.txt")["id"]
+        if "{source_id}" in route.path:
+            given = {"source": "spare", "suggestions": [{"item_id": 1, "label": "yes"}]}
+            ids["source_id"] = ok(project.call("PUT", "/suggestions", given))["id"]
         ok(project.call("PUT", f"/members/{owner.person.id}", {"role": "annotator"}))
         replies = {}
         for rank, client in clients.items():

@@ -210,6 +210,8 @@ def sound_requests(stored):
         "import_id": spare_import,
         "token_id": ok(admin.call("POST", "/tokens", {"name": "Spare"}))["id"],
     }
+    suggestions = {"source": "gpt", "suggestions": [{"item_id": ids["item_id"], "label": "billing", "confidence": 0.9}]}
+    ids["source_id"] = ok(stored.text.call("PUT", "/suggestions", suggestions))["id"]
     bodies = {
         "POST /projects/{project_id}/holds/settle": {},
         "POST /users": {"username": "annotator-8"},
@@ -219,6 +221,7 @@ def sound_requests(stored):
         "PATCH /projects/{project_id}": {"focus_label": "repair"},
         "POST /projects/{project_id}/labels": {"name": "praise"},
         "POST /projects/{project_id}/items": {"items": [{"text": "Four", "source": {"id": 4}}]},
+        "PUT /projects/{project_id}/suggestions": suggestions,
         "PATCH /projects/{project_id}/labels/{label_id}": {"description": "A question"},
         "POST /projects/{project_id}/labels/{label_id}/merge": {"into": "praise"},
         "PUT /projects/{project_id}/members/{user_id}": {"role": "annotator", "cap": 50},

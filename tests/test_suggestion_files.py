@@ -1,16 +1,20 @@
 """Reading a machine's suggestions from a file."""
 
+import json
+
 import pytest
 
 from askwell.errors import Invalid
+from askwell.formats.form_preview import preview_for_form
 from askwell.formats.preview import preview
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options
 from askwell.kinds import Kind
+from tests.harness import Installation
 
 
 def read(folder, content, name="file.csv", **options):
-    (folder / name).write_text(content)
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
     return read_file(folder / name, name=name, options=Options(**options))
 
 
@@ -69,3 +73,44 @@ def test_columns_that_cannot_be_meant_are_refused(tmp_path, options, code):
     with pytest.raises(Invalid) as refusal:
         read(tmp_path, "text,gpt,sure\nThe first,a,0.5\nThe second,b,0.6\n", **options)
     assert refusal.value.code == code
+
+
+def test_label_studios_predictions_are_suggestions_and_its_annotations_are_labels(tmp_path):
+    def chosen(label, **more):
+        return {"result": [{"from_name": "mood", "to_name": "text", "value": {"choices": [label]}}], **more}
+
+    tasks = [
+        {"annotations": [chosen("good")], "predictions": [chosen("bad", model_version="v2", score=0.7)]},
+        {"predictions": [chosen("good", model_version="v2"), chosen("bad", model_version="v1")]},
+        {"predictions": [17]},
+    ]
+    content = json.dumps([task | {"id": at, "data": {"text": f"Text {at}"}} for at, task in enumerate(tasks)])
+    reading = read(tmp_path, content, "tasks.json")
+    assert reading.machine.suggestion == "prediction (v2)"
+    assert suggested(reading) == [(("bad",), 0.7), (("good",), None), (None, None)]
+    assert [record.labels for record in reading.records()] == [("good",), (), ()]
+    assert any("several models" in warning for warning in reading.warnings())
+    assert suggested(read(tmp_path, content, "tasks.json", suggestion_column="")) == [(None, None)] * 3
+
+
+@pytest.mark.parametrize(
+    ("cell", "proposed"), [("{parity}", ("Suggestion", "Confidence")), ("Open at {at}", (None, None))]
+)
+def test_the_form_proposes_a_column_that_is_named_as_a_machines_if_it_holds_labels(tmp_path, cell, proposed):
+    rows = (f"This is text {at},{cell.format(at=at, parity='ab'[at % 2])},0.{at}\n" for at in range(20))
+    (path := tmp_path / "file.csv").write_text("text,Suggestion,Confidence\n" + "".join(rows))
+    assert (
+        preview_for_form(path, name=path.name, options=None, leave_out_ids=True, afresh=True).layout.machine == proposed
+    )
+
+
+def test_the_preview_command_shows_the_suggestions(tmp_path):
+    (path := tmp_path / "file.csv").write_text("text,gpt,sure\nThe first,Yes,85%\nThe second,yes,\nThe third,,1\n")
+    command = ("preview", path, "--suggestion-column", "gpt", "--confidence-column", "sure")
+    rows = map(json.loads, Installation(tmp_path).output(*command, "--json").splitlines())
+    assert [(row["label"], row["suggestion"], row["confidence"]) for row in rows] == [
+        (None, "Yes", 0.85),
+        (None, "Yes", None),
+        (None, None, None),
+    ]
+    assert "Yes (85%)" in Installation(tmp_path).output(*command)

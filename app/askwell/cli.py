@@ -237,10 +237,13 @@ def preview(
     header_row: HeaderRow = None,
     sheet: Sheet = None,
     multiple: Multiple = False,
+    suggestion_column: Annotated[str | None, typer.Option(help="A machine's labels.")] = None,
+    confidence_column: Annotated[str | None, typer.Option(help="How sure that machine was.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every record, one a line.")] = False,
 ) -> None:
     """Show how a file will be read."""
     options = Options(tuple(text_column or ()), label_column, encoding, header, kind, tuple(leave_out or ()), sheet)
+    options = replace(options, suggestion_column=suggestion_column, confidence_column=confidence_column)
     reading = read_file(file, name=file.name, options=replace(options, header_row=header_row, multiple=multiple))
     (print_records if as_json else print_preview)(reading)
 
@@ -256,12 +259,15 @@ def export(
     annotator: Annotated[str | None, typer.Option(help="Only what this person answered.")] = None,
     import_id: Annotated[int | None, typer.Option(help="Only this file's rows.")] = None,
     min_confidence: Annotated[float, typer.Option(help="With --rows all, the model leaves out less sure rows.")] = 0,
+    suggestions: Annotated[bool, typer.Option("--suggestions", help="Add each source's suggestion.")] = False,
+    fill_from: Annotated[str | None, typer.Option(help="With --rows all, this source labels the rest.")] = None,
 ) -> None:
     """Write a project's labelled items, all of its rows, or its audit log."""
     settings = _settings()
     database = schema.open_database(settings)
     filters = {"origin": origin, "label": label or [], "annotator": annotator, "import_id": import_id}
-    choice = validated(Choice, {"format": format, "rows": rows, "min_confidence": min_confidence} | filters)
+    machines = {"min_confidence": min_confidence, "suggestions": suggestions, "fill_from": fill_from}
+    choice = validated(Choice, {"format": format, "rows": rows} | machines | filters)
     with database.session() as db:
         save(exports.export(db, database, settings, project=find_project(db, project), choice=choice), output, format)
 

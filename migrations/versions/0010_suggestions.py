@@ -13,6 +13,10 @@ def upgrade() -> None:
     for setting in ("show_suggestions", "use_endpoint"):
         op.add_column("projects", sa.Column(setting, sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("projects", sa.Column("suggestions_revision", ID, nullable=False, server_default="0"))
+    op.add_column("imports", sa.Column("suggestion_source_id", ID))
+    op.add_column("imports", sa.Column("suggested", ID, nullable=False, server_default="0"))
+    op.add_column("source_rows", sa.Column("suggested_ids", sa.Text()))
+    op.add_column("source_rows", sa.Column("confidence", sa.Double()))
     op.create_table(
         "suggestion_sources",
         sa.Column("id", ID, primary_key=True),
@@ -29,6 +33,7 @@ def upgrade() -> None:
         sa.Column("item_id", ID, sa.ForeignKey("items.id", ondelete="CASCADE"), primary_key=True, index=True),
         sa.Column("label_ids", sa.Text(), nullable=False),
         sa.Column("confidence", sa.Double()),
+        sa.Column("import_id", ID),
         sqlite_with_rowid=False,
     )
     op.create_table(

@@ -11,6 +11,7 @@ from askwell.api import (
     quality,
     review,
     status,
+    suggestions,
     trail,
 )
 
@@ -27,6 +28,7 @@ OTHER_ROUTERS = [
         quality,
         review,
         status,
+        suggestions,
         trail,
     )
 ]

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Form, UploadFile
 from pydantic import AliasPath, BaseModel, Field
 
 from askwell.formats.sheet import MAX_ROWS
+from askwell.formats.suggestion_cells import MachineColumns
 from askwell.items import service, uploads
 from askwell.items.posted import MAX_ITEMS, PostedItem
 from askwell.items.tables import Import, ImportState, Use
@@ -20,6 +21,8 @@ router = APIRouter(tags=["imports"])
 class ItemsIn(Input):
     items: list[PostedItem] = Field(min_length=1, max_length=MAX_ITEMS)
     use: Use = Use.POOL
+    suggestion_column: Note | None = Field(None, description="The key in `source` that holds a machine's label.")
+    confidence_column: Note | None = Field(None, description="The key in `source` for how sure that machine was.")
 
 
 class ProblemOut(BaseModel):
@@ -35,11 +38,16 @@ class ImportOut(BaseModel, from_attributes=True):
     language: str | None = Field(description="Of its first texts, by its English name.")
     text_columns: list[str] = Field(description="In the order in which they are joined, by line breaks.")
     label_column: str | None
+    suggestion_column: str | None = Field(description="It is also the name of the suggestions' source.")
+    confidence_column: str | None
     encoding: str | None = Field(description="Of a text file.")
     labelled: int | None = Field(
         description="Rows that gave a label, which a pool ignores. Null if an earlier release did not count them."
     )
-    warnings: list[str] = Field(description="Until it is done, these and `labelled` are of the file's start.")
+    suggested: int = Field(description="Rows that gave a suggestion.")
+    warnings: list[str] = Field(
+        description="Until it is done, these, `labelled` and `suggested` are of the file's start."
+    )
     state: ImportState
     progress: float
     added: int
@@ -67,10 +75,13 @@ def create_import(
     header: Annotated[bool | None, Form(description="Whether a row names the columns.")] = None,
     sheet: Annotated[Note | None, Form(description="Of a spreadsheet, or a file in a zip.")] = None,
     header_row: Annotated[int | None, Form(ge=1, le=MAX_ROWS, description="The row that names the columns.")] = None,
+    suggestion_column: Annotated[Note | None, Form(description="A machine's labels. As for `label_column`.")] = None,
+    confidence_column: Annotated[Note | None, Form(description="How sure it was: 0 to 1, or a percentage.")] = None,
 ) -> ImportOut:
     """With no columns named, it uses those of the project's earlier files, where it has them."""
     upload = uploads.store_upload(db, settings, name=file.filename or "", content=file.file)
-    given = uploads.options_of(text_column, label_column, leave_out, encoding, header, sheet, header_row)
+    machine = MachineColumns(suggestion_column, confidence_column)
+    given = uploads.options_of(text_column, label_column, leave_out, encoding, header, sheet, header_row, machine)
     options = uploads.for_project(db, settings, upload, given, project)
     draft = uploads.draft_import(settings, upload=upload, use=use, options=options, user_id=me.id)
     return ImportOut.model_validate(import_requests.start_import(db, project_id=project.id, draft=draft))
@@ -79,7 +90,10 @@ def create_import(
 @router.post("/projects/{project_id}/items", status_code=202, dependencies=READING_TURN)
 def add_items(project: AdminProject, me: Me, given: ItemsIn, db: Db, settings: AppSettings) -> ImportOut:
     """An import without a file. A problem's `row` is the item's position, from 1."""
-    draft = uploads.draft_posted(db, settings, project=project, items=given.items, use=given.use, user_id=me.id)
+    machine = MachineColumns(given.suggestion_column, given.confidence_column)
+    draft = uploads.draft_posted(
+        db, settings, project=project, items=given.items, use=given.use, machine=machine, user_id=me.id
+    )
     return ImportOut.model_validate(import_requests.start_import(db, project_id=project.id, draft=draft))
 
 

@@ -1,5 +1,6 @@
 """What is asked of an export, and the conditions that this comes to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
@@ -17,6 +18,8 @@ from askwell.labelling.tables import Answer, Query, Task, TaskState
 from askwell.projects.label_sets import has_label
 from askwell.projects.labels import label_named
 from askwell.projects.tables import Project
+from askwell.suggestions.store import find_source, sources_of
+from askwell.suggestions.tables import SuggestionSource
 from askwell.text import IdOrBlank, Input, Name, Note, OrBlank
 
 
@@ -56,6 +59,10 @@ class Choice(Input):
         float, Field(ge=0, le=1, description="With rows=all, the model leaves out less sure rows.")
     ] = 0
     import_id: Annotated[IdOrBlank, Field(description="Only this file.")] = None
+    suggestions: Annotated[bool, Field(description="Add each source's suggestion, and its confidence.")] = False
+    fill_from: Annotated[
+        Name | None, OrBlank, Field(description="With rows=all, this source labels the rest in place of the model.")
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,8 @@ class Selection:
     files: dict[int, Import]  # whose source rows are given
     items: list[ColumnElement[bool]]
     answers: list[ColumnElement[bool]]  # the audit log's filters, on a task with its answer and item
+    sources: Sequence[SuggestionSource] | None  # whose suggestions are given. None if they were not asked for
+    fill_from: SuggestionSource | None
 
 
 def shown_files(db: Session, project: Project) -> list[Import]:
@@ -89,6 +98,8 @@ def _refuse_misfits(project: Project, choice: Choice) -> None:
         raise Invalid("invalid", f"The format {choice.format} has its own rows, so it cannot have rows={choice.rows}.")
     if choice.rows == Rows.ALL and (choice.origin or choice.label or choice.annotator):
         raise Invalid("invalid", "rows=all gives whole files, so it cannot be filtered by origin, label or annotator.")
+    if choice.fill_from and choice.rows != Rows.ALL:
+        raise Invalid("invalid", "fill_from labels the rows that nobody has labelled, so it needs rows=all.")
 
 
 def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
@@ -115,5 +126,12 @@ def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
         items.append(Item.id.in_(select(Query.item_id).join(Task).where(*own)))
         answers.append(Task.user_id == user.id)
     return Selection(
-        project, choice.rows, choice.min_confidence, {run.id: run for run in files}, items + either, answers + either
+        project,
+        choice.rows,
+        choice.min_confidence,
+        files={run.id: run for run in files},
+        items=items + either,
+        answers=answers + either,
+        sources=sources_of(db, project.id) if choice.suggestions else None,
+        fill_from=find_source(db, project, choice.fill_from) if choice.fill_from else None,
     )

@@ -14,7 +14,7 @@ from askwell.exports.flat import Table
 from askwell.exports.images import originals
 from askwell.formats.writers.text import as_markdown
 from askwell.formats.writers.zips import File
-from askwell.items.tables import Origin
+from askwell.items.tables import Decider, Origin
 from askwell.kinds import Kind
 from askwell.quality.agreement import agreement
 from askwell.settings import Settings
@@ -26,12 +26,21 @@ _MULTI_LABEL_TASKS = {
     Kind.TABLE: "tabular-multi-label-classification",
     Kind.IMAGE: "multi-label-image-classification",
 }
+_DECIDERS = {
+    Decider.ANNOTATORS: "Annotators",
+    Decider.REVIEWER: "A reviewer",
+    Decider.FILE: "An imported file",
+    Decider.MODEL: "The project's model, unchecked",
+    Decider.SUGGESTION: "A machine's suggestion, unchecked",
+    None: "Nobody: the row has no label",
+}
 
 
 def _counted(rows: Iterable[dict[str, Any]], counts: Counter[tuple[str, Any]]) -> Iterator[dict[str, Any]]:
     for row in rows:
-        counts.update((key, row.get(key)) for key in ("origin", "strategy", "label_source"))
+        counts.update((key, row.get(key)) for key in ("origin", "strategy"))
         counts.update(("label", name) for name in row["labels"] or ())
+        counts["decided_by", row["decided_by"] if row["labels"] is not None else None] += 1
         counts["none applies", None] += row["labels"] == []
         counts["unknown", None] += bool(row.get("unknown_labels"))
         counts["rows", None] += 1
@@ -49,11 +58,19 @@ def _card(db: Session, selection: Selection, choice: Choice, counts: Counter[tup
         "configs": [{"config_name": "default", "data_files": [{"split": "train", "path": DATA_FILE}]}],
     }
     generated = counts["origin", Origin.GENERATED]
-    guessed = counts["label_source", "model"]
+    guessed = counts["decided_by", Decider.MODEL]
+    suggested = counts["decided_by", Decider.SUGGESTION]
+    deciders = [
+        f"| {words} | {f'`{decider}`' if decider else ''} | {number:,} |"
+        for decider, words in _DECIDERS.items()
+        if (number := counts["decided_by", decider])
+    ]
     chosen = [
         f"`{name}` chose {number:,}" for (key, name), number in counts.most_common() if key == "strategy" and name
     ]
-    filters = choice.model_dump(mode="json", exclude_defaults=True, exclude={"format", "rows"})
+    filters = choice.model_dump(
+        mode="json", exclude_defaults=True, exclude={"format", "rows", "suggestions", "fill_from"}
+    )
     if agreed.alpha is None:
         agreeing = "not measured, as too few items have several answers"
     else:
@@ -68,6 +85,8 @@ def _card(db: Session, selection: Selection, choice: Choice, counts: Counter[tup
         "Agreement": agreeing,
         "Generated text": f"{generated:,} of {rows:,} rows ({generated / max(1, rows):.1%}), marked under `origin`",
         "Labelled by a model": guessed and f"{guessed:,} rows, marked under `label_source`",
+        "Unchecked suggestions": suggested
+        and f"{suggested:,} rows have the label that {as_markdown(choice.fill_from or '')} suggested",
         "Filtered by": as_markdown("; ".join(f"{name}: {value}" for name, value in filters.items() if value)),
     }
     labels = [(label.name, counts["label", label.name], label.description) for label in project.labels]
@@ -79,6 +98,9 @@ def _card(db: Session, selection: Selection, choice: Choice, counts: Counter[tup
             "| label | rows | meaning |\n|---|---:|---|",
             *(f"| {as_markdown(name)} | {number:,} | {as_markdown(meaning)} |" for name, number, meaning in labels),
             "\n## How it was labelled\n",
+            "| who decided | `decided_by` | rows |\n|---|---|---:|",
+            *deciders,
+            "",
             *(f"- **{name}:** {fact.strip('. ')}." for name, fact in facts.items() if fact),
             "\nItems that a strategy chose are not a random sample, so a score on them says little about new data.\n",
         ]

@@ -6,8 +6,8 @@ from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Result, Select, Text, cast, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Label, Result, Select, Text, cast, func, select
+from sqlalchemy.orm import Session, aliased
 
 from askwell.db import count
 from askwell.exports.choice import Rows, Selection
@@ -20,6 +20,9 @@ from askwell.labelling.tables import Query
 from askwell.models.tables import BatchPrediction, Prediction
 from askwell.projects.label_sets import LabelSet
 from askwell.strategies import BY_HAND
+from askwell.suggestions.store import label_reader
+from askwell.suggestions.tables import Suggestion
+from askwell.suggestions.views import suggestion_out
 
 _BATCH_CELLS = 20_000
 _BATCH_CHARACTERS = 4_000_000
@@ -37,6 +40,16 @@ def count_rows(db: Session, selection: Selection) -> int:
     return db.scalar(items.outerjoin(SourceRow, _in_files(selection)) if selection.rows == Rows.SOURCE else items) or 0
 
 
+def _suggestion_columns(source_id: int) -> list[Label[Any]]:
+    """As subqueries, since SQLite joins no more than 64 tables."""
+    own = aliased(Suggestion)
+    of_item = (own.source_id == source_id, own.item_id == Item.id)
+    return [
+        select(own.label_ids).where(*of_item).correlate(Item).label(f"suggested_{source_id}"),
+        select(own.confidence).where(*of_item).correlate(Item).label(f"confidence_{source_id}"),
+    ]
+
+
 class _RowShaper:
     """Reads an item with one of its source rows, and gives the fields that an export has for them."""
 
@@ -47,7 +60,9 @@ class _RowShaper:
         self._files = {run.id: run.upload.name for run in selection.files.values()}
         self._width = max((len(run.columns) for run in selection.files.values()), default=1)
         self._project = selection.project
+        self._sources = selection.sources
         self.labels = lru_cache(maxsize=4096)(self._labels)
+        self.in_use = label_reader(selection.project)
 
     def _labels(self, label_ids: LabelSet | None, newest_id: int | None = None) -> dict[str, Any]:
         """A row's fields for these labels. Labels with an id above `newest_id` are unknown, unless they are in it."""
@@ -62,6 +77,7 @@ class _RowShaper:
         of_item = (Item.id, Item.text, Item.status, Item.decided_by, Item.origin, Item.use)
         of_labels = (Item.label_ids, Item.newest_label_id)
         of_row = (SourceRow.import_id, SourceRow.row, SourceRow.cells)
+        more += tuple(column for source in self._sources or () for column in _suggestion_columns(source.id))
         rows = joined.with_only_columns(*of_item, *of_labels, *of_row, Query.strategy, StoredPicture.suffix, *more)
         rows = rows.outerjoin(Query, (Query.item_id == Item.id) & ((Query.taken > 0) | (Query.strategy == BY_HAND)))
         rows = rows.outerjoin(StoredPicture, StoredPicture.item_id == Item.id)
@@ -72,6 +88,12 @@ class _RowShaper:
 
     def source(self, found: Any) -> dict[str, Any]:
         return {"source_file": self._files.get(found.import_id), "source_row": found.row, "source": found.cells or {}}
+
+    def _suggestions(self, found: Any) -> Iterator[dict[str, Any]]:
+        for source in self._sources or ():
+            stored, confidence = (getattr(found, f"{name}_{source.id}") for name in ("suggested", "confidence"))
+            if stored is not None and (label_ids := self.in_use(stored)) is not None:
+                yield suggestion_out(self._project, source.name, label_ids, confidence)
 
     def item(self, found: Any) -> dict[str, Any]:
         row = {
@@ -84,6 +106,8 @@ class _RowShaper:
             "use": found.use,
             "strategy": found.strategy,
         }
+        if self._sources is not None:
+            row["suggestions"] = [*self._suggestions(found)]
         if self._kind == Kind.TABLE:
             row["fields"] = {column: cell_of(found.cells or {}, column) for column in self._features}
         if self._kind == Kind.IMAGE:
@@ -111,28 +135,38 @@ def _with_duplicates(shaper: _RowShaper, group: Iterator[Any]) -> dict[str, Any]
     return shaper.item(first) | shaper.source(first) | {"duplicates": duplicates}
 
 
-def _label_source(found: Any, shaper: _RowShaper, min_confidence: float) -> dict[str, Any]:
-    """The fields that only rows=all has, and the model's labels where an item is not labelled."""
+def _label_source(found: Any, shaper: _RowShaper, selection: Selection) -> dict[str, Any]:
+    """The fields that only rows=all has, and a machine's labels where an item is not labelled."""
     if found.status == Status.LABELLED:
         return {"label_source": "human", "confidence": None, "rejected": False}
     fields = {"label_source": "none", "confidence": found.confidence, "rejected": found.status == Status.REJECTED}
-    if found.predicted is not None and found.confidence >= min_confidence:
-        fields |= shaper.labels(found.predicted) | {"label_source": "model", "decided_by": Decider.MODEL}
+    label_ids, decider = found.guessed, Decider.MODEL
+    if selection.fill_from and label_ids is not None:
+        label_ids, decider = shaper.in_use(label_ids), Decider.SUGGESTION
+    if label_ids is not None and (found.confidence or 0) >= selection.min_confidence:
+        fields |= shaper.labels(label_ids) | {"label_source": "model", "decided_by": decider}
     return fields
 
 
-def _all(db: Session, shaper: _RowShaper, selection: Selection) -> Iterator[dict[str, Any]]:
+def _guesses(db: Session, selection: Selection) -> tuple[type[Prediction | Suggestion], ColumnElement[bool]]:
+    """The table that labels the rest, and which of its rows do."""
+    if selection.fill_from:
+        return Suggestion, Suggestion.source_id == selection.fill_from.id
     done = select(BatchPrediction).where(
         BatchPrediction.project_id == selection.project.id, BatchPrediction.imports.is_not(None)
     )
     batch = db.scalar(done.order_by(BatchPrediction.id.desc()).limit(1))
-    sweep_id = batch.id if batch and batch.model and not batch.model.retired else 0
+    return Prediction, Prediction.sweep_id == (batch.id if batch and batch.model and not batch.model.retired else 0)
+
+
+def _all(db: Session, shaper: _RowShaper, selection: Selection) -> Iterator[dict[str, Any]]:
+    guess, chosen = _guesses(db, selection)
     rows = select(SourceRow).select_from(SourceRow).outerjoin(Item, Item.id == SourceRow.item_id)
-    rows = rows.outerjoin(Prediction, (Prediction.sweep_id == sweep_id) & (Prediction.item_id == SourceRow.item_id))
+    rows = rows.outerjoin(guess, chosen & (guess.item_id == SourceRow.item_id))
     for import_id in selection.files:
         of_file = rows.where(SourceRow.import_id == import_id).order_by(SourceRow.row)
-        for found in shaper.fetch(of_file, Prediction.label_ids.label("predicted"), Prediction.confidence):
-            yield shaper.item(found) | _label_source(found, shaper, selection.min_confidence) | shaper.source(found)
+        for found in shaper.fetch(of_file, guess.label_ids.label("guessed"), guess.confidence):
+            yield shaper.item(found) | _label_source(found, shaper, selection) | shaper.source(found)
 
 
 def rows_of(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:

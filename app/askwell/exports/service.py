@@ -59,7 +59,7 @@ def _pieces(database: Database, settings: Settings, project_id: int, choice: Cho
 
 def export(db: Session, database: Database, settings: Settings, *, project: Project, choice: Choice) -> Spool:
     project_id = selection_of(db, project, choice).project.id
-    if choice.rows == Rows.ALL:
+    if choice.rows == Rows.ALL and not choice.fill_from:
         await_batch(db, project_id=project_id)
     db.rollback()
     return Spool(_pieces(database, settings, project_id, choice), settings.data_dir)

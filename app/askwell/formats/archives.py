@@ -25,8 +25,9 @@ class ArchiveReading(Reading):
     archive: ZipFile
 
     def require_labels(self) -> None:
-        if self.label_column is None:
+        if self.label_column is None and not self.machine.suggestion:
             raise Invalid("choose_label_column", "A seed or test zip needs a folder for each label, named after it.")
+        super().require_labels()
 
     def _read(self, row: Row, *, whole: bool) -> Record | Problem:
         try:
@@ -83,6 +84,7 @@ def read_archive(path: Path, *, name: str, options: Options) -> ArchiveReading:
             yield Problem.of_file(number, file, unusable[number]) if number in unusable else Row(number, cells)
 
     sheet = Sheet("a zip of images", ["file", column], rows, len(listing.archive.filelist), listing.encoding)
-    machine = options.machine.found_in(sheet.columns, beside=["file", options.label_column])
-    label_column = column if labels and options.label_column != "" and column not in machine else None
+    machine = options.machine_columns(sheet, sheet.columns, beside=["file", options.label_column])
+    peoples = options.label_column or (options.label_column is None and options.guessable(sheet, [column]))
+    label_column = column if labels and peoples else None
     return ArchiveReading(sheet, label_column, [], listing.archive, options=options, machine=machine)

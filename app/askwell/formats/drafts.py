@@ -5,6 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from askwell.errors import Invalid
+from askwell.formats.columns import listed
 from askwell.formats.preview import preview, preview_start
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options, Reading, Record
@@ -24,6 +25,7 @@ class Draft:
     texts: list[str]
     label_column: str | None
     labelled: int  # of the rows that were looked at, which are all of a small file's
+    suggested: int  # likewise
     warnings: list[str]
 
 
@@ -46,20 +48,39 @@ def draft_of(path: Path, *, name: str, options: Options, labelled: bool) -> Draf
                 record.require_one_label()
     guessed = tuple(name for name in ("encoding", "text_columns") if not options.says(name))
     options = replace(options, encoding=sheet.encoding, sheet=sheet.part, guessed=guessed)
+    suggestion, confidence = reading.machine
+    options = replace(options, suggestion_column=suggestion or "", confidence_column=confidence or "")
     if isinstance(reading, TextReading):
         options = replace(options, text_columns=tuple(reading.text_columns))
     if isinstance(reading, TableReading):
         options = replace(options, label_column=reading.label_column or "", leave_out=tuple(reading.left_out))
     found = preview_start(reading, SAMPLE_ROWS)
-    return Draft(options, sheet.columns, first_texts(reading), reading.label_column, found.labelled, found.warnings)
+    texts = first_texts(reading)
+    return Draft(options, sheet.columns, texts, reading.label_column, found.labelled, found.suggested, found.warnings)
+
+
+def with_labels_as_suggestions(path: Path, *, name: str, options: Options) -> Options:
+    """The options for having people check a file's labels: its label column is read as the suggestion column."""
+    reading = read_file(path, name=name, options=options, start_only=True)
+    reading.require_content()
+    if reading.label_column and reading.machine.suggestion:
+        raise Invalid(
+            "two_suggestion_columns",
+            f"To be checked, {listed([reading.label_column])} becomes the suggestions, and an import has one column of"
+            f" those. Set the suggestion column to None. For {listed([reading.machine.suggestion])}, import the file"
+            " again.",
+        )
+    if not (column := reading.label_column or reading.machine.suggestion):
+        raise Invalid("choose_label_column", "Choose the label column, whose labels people are to check.")
+    return replace(options, label_column="", suggestion_column=column)
 
 
 def labels_in(path: Path, *, name: str, options: Options) -> list[str]:
-    """All of the file's labels. Those of its first rows would not do, as it may be sorted by label."""
+    """All of its labels, or if it has none, those that it suggests. It may be sorted, so its start would not do."""
     reading = read_file(path, name=name, options=options, start_only=True)
-    if reading.label_column is None:
+    if reading.label_column is None and reading.machine.suggestion is None:
         return []
     found = preview(reading, seconds=_LABEL_SECONDS)
     if not found.whole:
         raise Invalid("no_labels", "The file is too large to collect its labels now, so write them here: at least two.")
-    return sorted(found.labels, key=str.lower)
+    return sorted(found.labels or found.suggested_labels, key=str.lower)

@@ -11,11 +11,13 @@ from askwell.formats.archives import ArchiveReading
 from askwell.formats.columns import as_text
 from askwell.formats.drafts import first_texts
 from askwell.formats.guessing import guess_kind, guess_multiple
+from askwell.formats.label_choice import likely_machine_columns
 from askwell.formats.pictures import Picture
-from askwell.formats.preview import preview_start
+from askwell.formats.preview import preview_start, suggestion_in_words
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options, Reading, Record
 from askwell.formats.sheet import ChoosePart, Problem
+from askwell.formats.suggestion_cells import MachineColumns
 from askwell.formats.tables import TableReading, read_table
 from askwell.formats.texts import TextReading
 
@@ -29,13 +31,14 @@ class Excerpt:
 
     cells: list[str]  # its text, or its first fields
     labels: str
+    suggestion: str
     picture: Picture | None
 
     @classmethod
     def of(cls, record: Record) -> "Excerpt":
         cells = [*map(as_text, record.fields.values())][:_SHOWN_FIELDS] or [record.text]
         labels = "; ".join(record.labels)[:_SHOWN_CHARACTERS]
-        return cls([cell[:_SHOWN_CHARACTERS] for cell in cells], labels, record.picture)
+        return cls([cell[:_SHOWN_CHARACTERS] for cell in cells], labels, suggestion_in_words(record), record.picture)
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Layout:
     left_out: list[str]
     label_column: str | None
     label_candidates: list[str]
+    machine: MachineColumns
 
     @classmethod
     def of(cls, reading: Reading) -> "Layout":
@@ -67,6 +71,7 @@ class Layout:
             left_out=reading.left_out if isinstance(reading, TableReading) else [],
             label_column=reading.label_column,
             label_candidates=reading.label_candidates,
+            machine=reading.machine,
         )
 
 
@@ -86,8 +91,14 @@ class Contents:
     problem_count: int
     problems: list[Problem]
     labels: Counter[str]
+    suggested_labels: Counter[str]
     several: SeveralLabels | None  # the first such row
     warnings: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        """The labels that a new project would get from the file."""
+        return sorted(self.labels or self.suggested_labels, key=str.lower)
 
     @classmethod
     def of(cls, reading: Reading) -> "Contents":
@@ -100,6 +111,7 @@ class Contents:
             problem_count=found.problem_count,
             problems=[replace(problem, cells={}) for problem in found.problems],
             labels=found.labels,
+            suggested_labels=found.suggested_labels,
             several=SeveralLabels(found.several.row.number, len(found.several.labels)) if found.several else None,
             warnings=found.warnings,
         )
@@ -116,14 +128,28 @@ class FormPreview:
     error: str | None = None
 
 
-def preview_for_form(path: Path, *, name: str, options: Options | None, leave_out_ids: bool) -> FormPreview:
-    """Without `options`, it is read as it is most likely meant."""
+def _with_likely_suggestions(reading: Reading) -> Options:
+    taken = [reading.label_column, *Layout.of(reading).text_columns]
+    free = [column for column in reading.sheet.columns if column not in taken]
+    suggestion, confidence = likely_machine_columns(free, reading.sheet.sample)
+    if reading.machine.suggestion or not suggestion:
+        return reading.options
+    return replace(reading.options, suggestion_column=suggestion, confidence_column=confidence)
+
+
+def preview_for_form(
+    path: Path, *, name: str, options: Options | None, leave_out_ids: bool, afresh: bool = False
+) -> FormPreview:
+    """Without `options`, it is read as it is most likely meant. `afresh` proposes a suggestion column."""
     if options is None:
         kind = guess_kind(path, name=name)
         options = Options(kind=kind, multiple=guess_multiple(path, name=name, kind=kind))
     shown = FormPreview(options)
     try:
         reading = read_file(path, name=name, options=options, start_only=True)
+        if afresh and (likely := _with_likely_suggestions(reading)) != options:
+            shown.options = options = likely
+            reading = read_file(path, name=name, options=options, start_only=True)
         if leave_out_ids and isinstance(reading, TableReading):
             proposed = replace(options, label_column=reading.label_column or "", leave_out=tuple(reading.likely_ids()))
             reading = read_table(reading.sheet, proposed, b"")

@@ -7,6 +7,7 @@ from typing import Any
 from askwell.formats.cells import Shape, is_blank, number_in, shape_of
 from askwell.formats.columns import LABEL_NAMES, filled, first_named, is_bookkeeping, is_named, repeats, words_in
 from askwell.formats.label_cells import names_in_column
+from askwell.formats.suggestion_cells import MachineColumns
 from askwell.text import fold
 
 _NAMES = (*LABEL_NAMES, "cats", "issue type", "annotation")  # in spaCy, Jira and Argilla
@@ -16,6 +17,7 @@ _AMOUNTS = (
     *("cited", "citation", "length"),
 )
 _BY_A_MODEL = ("suggestion", "suggested", "prediction", "predicted")
+_CONFIDENCE = ("confidence", "probability", "prob", "proba")
 _FEW_CLASSES = 6
 _FEW_ROWS = 20  # too few for labels to repeat much
 
@@ -40,6 +42,19 @@ def _is_an_amount(column: str, values: Sequence[str]) -> bool:
     return len(counts) > _FEW_CLASSES and (long_tail or not dense)
 
 
+def _is_a_models(column: str) -> bool:
+    return any(is_named(word, _BY_A_MODEL) for word in words_in(column))
+
+
+def likely_machine_columns(columns: Sequence[str], sample: Sequence[dict[str, Any]]) -> MachineColumns:
+    """For the form to propose: the one column whose name says that a model filled it, and whose names repeat."""
+    sure = [column for column in columns if any(is_named(word, _CONFIDENCE) for word in words_in(column))]
+    held = {column: filled(sample, column) for column in columns if _is_a_models(column) and column not in sure}
+    named = {column: names for column, cells in held.items() if (names := names_in_column(cells, ()))}
+    found = [column for column, names in named.items() if repeats(names) and not _is_an_amount(column, names)]
+    return MachineColumns(found[0], sure[0] if len(sure) == 1 else None) if len(found) == 1 else MachineColumns()
+
+
 def label_candidates(
     columns: Sequence[str], sample: Sequence[dict[str, Any]], every: Sequence[str], *, multiple: bool
 ) -> list[str]:
@@ -50,7 +65,7 @@ def label_candidates(
     held = {
         column: values
         for column in columns
-        if not is_bookkeeping(column) and not any(is_named(word, _BY_A_MODEL) for word in words_in(column))
+        if not is_bookkeeping(column) and not _is_a_models(column)
         if (values := filled(sample, column))
     }
     if multiple:  # sets of labels may seldom repeat, though their names do

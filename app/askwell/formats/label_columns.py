@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from askwell.formats.cells import number_in
-from askwell.formats.columns import LABEL_NAMES, as_text, first_named, listed, other_than
+from askwell.formats.columns import LABEL_NAMES, as_text, first_named, listed
 from askwell.formats.records import Options
 from askwell.formats.sheet import Lack, Row, Sheet, converted
 from askwell.text import fold
@@ -60,7 +60,7 @@ def with_label_columns(sheet: Sheet, options: Options, *, guess: bool) -> Sheet:
     if sheet.label_columns:
         return sheet
     known = set(map(fold, options.labels))
-    free = other_than(sheet.columns, options.machine)
+    free = options.guessable(sheet, sheet.columns)
     held = {column: Counter(_mark(cells.get(column)) for cells in sheet.sample) for column in free}
     marked = {name: marks for name, marks in held.items() if _holds_marks(marks, named_as_a_label=fold(name) in known)}
     named = [column for column in marked if fold(column) in known]

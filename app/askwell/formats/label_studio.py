@@ -1,9 +1,10 @@
 """What Label Studio exports: tasks as JSON, or a row for each annotation as CSV or short JSON."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from askwell.formats.columns import as_text, cell_of, is_bookkeeping, listed, objects_of, words_in
 from askwell.formats.label_cells import names_in
@@ -29,6 +30,42 @@ def _is_choice(result: dict[str, Any]) -> bool:
 
 def _choices(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
     return chain.from_iterable(_annotations(task))
+
+
+class _Predictor(NamedTuple):
+    """One model's predictions for one question."""
+
+    question: str
+    model_version: str
+
+    @property
+    def columns(self) -> tuple[str, str]:
+        version = f" ({self.model_version})" if self.model_version else ""
+        return f"prediction{version}", f"prediction score{version}"
+
+
+def _predictions(task: dict[str, Any]) -> dict[_Predictor, tuple[list[str], Any]]:
+    """The labels and the score that each model gave. A model's last prediction stands."""
+    return {
+        _Predictor(as_text(result.get("from_name")), as_text(prediction.get("model_version"))): (
+            sorted(names_in(result["value"])),
+            result.get("score", prediction.get("score")),
+        )
+        for prediction in objects_of(task.get("predictions"))
+        for result in filter(_is_choice, objects_of(prediction.get("result")))
+    }
+
+
+def _main_predictor(sheet: Sheet) -> tuple[_Predictor | None, list[str]]:
+    """The one that predicted most of the first tasks, with a warning if there are others."""
+    counts = Counter(predictor for task in sheet.sample for predictor in _predictions(task))
+    main = max(counts, key=counts.__getitem__, default=None)
+    if main is None or len(counts) == 1:
+        return main, []
+    return main, [
+        f"The file has predictions by several models, or for several questions. Only {listed(main.columns[:1])}, for"
+        f" {listed([main.question])}, is read. To bring in others, export a file that has only those."
+    ]
 
 
 def _shared_leaves(results: list[dict[str, Any]]) -> list[str]:
@@ -66,7 +103,10 @@ def from_tasks(sheet: Sheet, *, start_only: bool, multiple: bool) -> Sheet:
                 answers.setdefault(column(result), []).append(names if multiple else one_or_all(names))
             for unticked in set(questions).difference(map(column, results)) if multiple else ():
                 answers.setdefault(unticked, []).append([])
-        return decided(Row(row.number, {"id": row.cells.get("id")} | data), answers, multiple=multiple)
+        cells = {"id": row.cells.get("id")} | data
+        if predictor:
+            cells |= zip(predictor.columns, _predictions(row.cells).get(predictor, (None, None)), strict=True)
+        return decided(Row(row.number, cells), answers, multiple=multiple)
 
     # Tasks that nobody has labelled may well come first, so the questions are looked for beyond the sample.
     tasks = islice(sheet.rows(), _START_TASKS if start_only else None)
@@ -74,14 +114,16 @@ def from_tasks(sheet: Sheet, *, start_only: bool, multiple: bool) -> Sheet:
     first = [result for task in sheet.sample for result in _choices(task)] or [*islice(results, 1)]
     questions = list(dict.fromkeys(map(column, first)))
     shown = {as_text(result.get("to_name")) for result in first}
+    predictor, unread = _main_predictor(sheet)
     made = converted(sheet, "Label Studio", convert)
     return replace(
         made,
         columns=list(dict.fromkeys([*made.columns, *questions])),
         text_columns=list(shown) if len(shown) == 1 else [],
         label_columns=questions,
+        machine_columns=predictor.columns if predictor else (),
         writes_none=True,
-        warnings=[*made.warnings, *_shared_leaves(first)],
+        warnings=[*made.warnings, *_shared_leaves(first), *unread],
     )
 
 

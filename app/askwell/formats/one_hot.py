@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from askwell.formats.columns import LABEL_NAMES, as_text, filled, first_named, listed, other_than
+from askwell.formats.columns import LABEL_NAMES, as_text, filled, first_named, listed
+from askwell.formats.records import Options
 from askwell.formats.sheet import Row, Sheet, converted
-from askwell.formats.suggestion_cells import MachineColumns
 from askwell.formats.votes import one_or_all
 
 _COLUMN = "label (one-hot)"
@@ -13,11 +13,11 @@ _NO = {"0", "0.0", "false", "False", "FALSE"}
 _MIN_ROWS = 4
 
 
-def with_one_hot_label(sheet: Sheet, machine: MachineColumns) -> Sheet:
+def with_one_hot_label(sheet: Sheet, options: Options) -> Sheet:
     """Adds a label column if each of the first rows that fills the columns of 0 and 1 has exactly one 1."""
     if len(sheet.columns) < 3 or sheet.label_columns or first_named(sheet.columns, LABEL_NAMES):
         return sheet
-    held = {column: set(filled(sheet.sample, column)) for column in other_than(sheet.columns, machine)}
+    held = {column: set(filled(sheet.sample, column)) for column in options.guessable(sheet, sheet.columns)}
     classes = [column for column, values in held.items() if values <= _YES | _NO and values & _NO]
     marks = [[as_text(cells.get(column)) for column in classes] for cells in sheet.sample]
     ones = [sum(mark in _YES for mark in row) for row in marks if any(row)]

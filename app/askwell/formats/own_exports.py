@@ -11,6 +11,7 @@ from askwell.formats.sheet import Row, Sheet, converted
 from askwell.formats.writers.text import unguarded
 
 _OURS = {"item_id", "label", "origin"}
+_MACHINES = ("model", "suggestion")
 _FIELD = "fields."
 LABEL_PREFIX = "label."  # of a label's column of 0 and 1
 _UNKNOWN = (
@@ -19,8 +20,17 @@ _UNKNOWN = (
 )
 
 
+def _is_a_machines(cells: dict[str, Any]) -> bool:
+    """Either column says so, as someone may have deleted the other."""
+    decider, source = (as_text(cells.get(name)).lower() for name in ("decided_by", "label_source"))
+    return decider in _MACHINES or source == "model"
+
+
 def is_own_export(sheet: Sheet) -> bool:
-    return _OURS.issubset(sheet.columns) and not {"text", "fields", "source_row"}.isdisjoint(sheet.columns)
+    """Also one that was cut down to a few columns, if it still says that machines gave some of its labels."""
+    if _OURS.issubset(sheet.columns) and not {"text", "fields", "source_row"}.isdisjoint(sheet.columns):
+        return True
+    return {"text", "label", "decided_by"}.issubset(sheet.columns) and any(map(_is_a_machines, sheet.sample))
 
 
 def _labels(cells: dict[str, Any], *, multiple: bool) -> Any:
@@ -48,9 +58,11 @@ def from_own_export(sheet: Sheet, *, multiple: bool) -> Sheet:
         )
         generated = as_text(cells.get("origin")).lower() == "generated"
         cells[label] = _labels(cells, multiple=multiple)
-        if as_text(cells.get("label_source")).lower() == "model":  # or a model's guesses would pass for answers
-            cells[label] = None
-            cells["model_label"] = cells[label]
+        by_a_machine = _is_a_machines(cells)
+        if "label_source" in sheet.columns:
+            cells["model_label"] = cells[label] if by_a_machine else None
+        if by_a_machine:  # or its guesses would pass for answers
+            cells |= {name: None for name in (label, "labels", *marks) if name in cells}
         inner = cells.pop("fields") if isinstance(cells.get("fields"), dict) else {}
         fields = {name: inner[name] if name in inner else cells.pop(_FIELD + name, None) for name in features}
         unknown = cells.get("unknown_labels") or not all(as_text(cells.get(name)) for name in marks)

@@ -66,13 +66,13 @@ def _label_at_an_end(sheet: Sheet, columns: list[str], named: list[str]) -> str 
 
 
 def read_pixel_table(sheet: Sheet, options: Options) -> PixelReading:
-    left_out = [find_column(sheet.columns, column) for column in [*options.leave_out, *filter(None, options.machine)]]
-    columns = [column for column in sheet.columns if column not in left_out]
+    left_out = [find_column(sheet.columns, column) for column in options.leave_out]
+    columns = [column for column in options.guessable(sheet, sheet.columns) if column not in left_out]
     named = [column for column in columns if len(column) < 40 and _PIXEL_NAME.fullmatch(column)]
     named.sort(key=lambda column: [*map(int, re.findall(r"\d+", column))])  # a tool may have put pixel10 before pixel2
     # A blank corner holds only "0", which may well be a label's name, so the project's labels are no guide here.
     label_column, _ = find_label_column(sheet, replace(options, labels=(), label_columns=()), left_out)
-    machine = options.machine.found_in(sheet.columns, beside=[label_column])
+    machine = options.machine_columns(sheet, sheet.columns, beside=[label_column])
     if label_column is None and options.label_column is None and columns:
         label_column = _label_at_an_end(sheet, columns, named)
     pixels = [column for column in (named if _is_square(named) else columns) if column != label_column]

@@ -25,17 +25,26 @@ class Preview:
     records: list[Record] = field(default_factory=list)  # the first few
     problems: list[Problem] = field(default_factory=list)
     labels: Counter[str] = field(default_factory=Counter)  # under their first spelling
+    suggested_labels: Counter[str] = field(default_factory=Counter)  # likewise
     several: Record | None = None  # the first that has more than one label
     whole: bool = True  # all rows were counted
     labelled: int = 0  # rows that gave a label
+    suggested: int = 0  # rows that gave a suggestion
     warnings: list[str] = field(default_factory=list)
+
+
+def suggestion_in_words(record: Record) -> str:
+    if record.suggestion is None:
+        return ""
+    names = "; ".join(record.suggestion)[:_LABEL_CHARACTERS] or "None applies"
+    return names if record.confidence is None else f"{names} ({record.confidence:.0%})"
 
 
 def preview(reading: Reading, *, limit: int | None = None, seconds: float = math.inf) -> Preview:
     """Counts up to `limit` rows, for up to `seconds` of the processor's time."""
     deadline = time.process_time() + seconds
     found = Preview()
-    tally = Tally()
+    tally = Tally.for_labels(reading.options.labels)
     spelling: dict[str, str] = {}
     for at, record in enumerate(reading.records(glancing=True)):
         if at == limit or (at % 64 == 63 and time.process_time() > deadline):
@@ -48,11 +57,13 @@ def preview(reading: Reading, *, limit: int | None = None, seconds: float = math
         else:
             found.record_count += 1
             found.several = found.several or (record if len(record.labels) > 1 else None)
-            for label in record.labels if len(spelling) < MAX_LABELS_COUNTED else ():
-                found.labels[spelling.setdefault(fold(label), label[:_LABEL_CHARACTERS])] += 1
+            for counts, labels in ((found.labels, record.labels), (found.suggested_labels, record.suggestion or ())):
+                for label in labels if len(counts) < MAX_LABELS_COUNTED else ():
+                    counts[spelling.setdefault(fold(label), label[:_LABEL_CHARACTERS])] += 1
     counted = islice(reading.records(), found.record_count + found.problem_count if found.record_count else 0)
     found.records = [*islice((record for record in counted if isinstance(record, Record)), SHOWN)]
     found.labelled = tally.labelled
+    found.suggested = tally.suggested
     found.warnings = warnings_of(reading, tally)
     return found
 

@@ -1,17 +1,17 @@
 """What reading a file gives, for any kind of project."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from askwell.errors import Invalid
-from askwell.formats.columns import cell_of, listed
+from askwell.formats.columns import cell_of, listed, other_than
 from askwell.formats.label_cells import LabelCells
 from askwell.formats.pictures import Picture
 from askwell.formats.sheet import Lack, Problem, Row, Sheet
-from askwell.formats.suggestion_cells import MachineColumns, SuggestionCells
+from askwell.formats.suggestion_cells import MachineColumns, SuggestionCells, find_machine_columns
 from askwell.kinds import Content, Kind
 
 
@@ -33,11 +33,20 @@ class Options:
     guessed: tuple[str, ...] = ()  # which of these fields were worked out from the file, and not said by the user
     multiple: bool = False  # a row can have several labels, or none
     suggestion_column: str | None = None  # a machine's labels. "" says that there is none
-    confidence_column: str | None = None  # how sure that machine was
+    confidence_column: str | None = None  # how sure that machine was. "" likewise
+    known_machine_columns: tuple[MachineColumns, ...] = ()  # those that the project's files have used, newest first
 
-    @property
-    def machine(self) -> MachineColumns:
-        return MachineColumns(self.suggestion_column, self.confidence_column)
+    def _known_machine_columns(self, sheet: Sheet) -> list[MachineColumns]:
+        return [MachineColumns(*pair) for pair in (*self.known_machine_columns, sheet.machine_columns)]
+
+    def machine_columns(self, sheet: Sheet, columns: Sequence[str], *, beside: Sequence[str | None]) -> MachineColumns:
+        named = MachineColumns(self.suggestion_column, self.confidence_column)
+        return find_machine_columns(columns, named, self._known_machine_columns(sheet), beside=beside)
+
+    def guessable(self, sheet: Sheet, columns: Sequence[str]) -> list[str]:
+        """The columns that may be taken for the text, people's label or a feature: none that a machine filled."""
+        known = (name for pair in self._known_machine_columns(sheet) for name in pair)
+        return other_than(columns, [self.suggestion_column, self.confidence_column, *known])
 
     def says(self, name: str) -> bool:
         return bool(getattr(self, name)) and name not in self.guessed
@@ -102,6 +111,11 @@ class Reading(ABC):
         if self.label_column is None:
             hint = f"Choose among {listed(self.label_candidates or self.sheet.columns)}."
             hint = hint if len(self.sheet.columns) > 1 else "This file has only one."
+            if self.machine.suggestion:
+                hint = (
+                    f"{listed([self.machine.suggestion])} is read as suggestions. Name the column that holds people's"
+                    " labels, or import the file as a pool."
+                )
             raise Invalid("choose_label_column", f"A seed or test file needs a label column. {hint}")
 
     def records(self, *, glancing: bool = False) -> Iterator[Record | Problem]:

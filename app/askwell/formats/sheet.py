@@ -109,6 +109,7 @@ class Sheet:
     text_columns: Sequence[str] = ()
     label_columns: Sequence[str] = ()
     bookkeeping: Sequence[str] = ()  # never features
+    machine_columns: Sequence[str] = ()  # a model's label, and then how sure it was
     has_labels: bool = True  # if not, no column but the `label_columns` is taken for the label
     writes_none: bool = False  # it has an empty list where no label applies, so an empty cell is not labelled
     bare_na: bool = False  # NA is without the quotes that texts have, as R writes a missing value

@@ -8,6 +8,7 @@ from askwell.formats.cells import is_blank, number_in
 from askwell.formats.columns import as_text, cell_of, find_column, listed
 from askwell.formats.label_cells import LabelCells
 from askwell.formats.sheet import Lack, Sheet
+from askwell.text import fold
 
 _PERCENT = 100
 _HIGHEST_RATING = 10  # a column that goes no higher is a rating, whose scale is not known
@@ -17,18 +18,28 @@ class MachineColumns(NamedTuple):
     suggestion: str | None = None
     confidence: str | None = None
 
-    def found_in(self, columns: Sequence[str], *, beside: Sequence[str | None] = ()) -> "MachineColumns":
-        """As the file spells them. `beside` are the columns that were named as the text and as people's label."""
-        found = MachineColumns(*(find_column(columns, name) if name else None for name in self))
-        if found.confidence and not found.suggestion:
-            raise Invalid("no_suggestion_column", "A confidence belongs to a suggestion. Name the suggestion column.")
-        if twice := [name for name in found if name and [*found, *beside].count(name) > 1]:
-            raise Invalid(
-                "same_column",
-                f"{listed(twice[:1])} was named twice. The text, people's label, the suggestion and its confidence each"
-                " need a column of their own.",
-            )
-        return found
+
+def find_machine_columns(
+    columns: Sequence[str], named: MachineColumns, known: Sequence[MachineColumns], *, beside: Sequence[str | None]
+) -> MachineColumns:
+    """Those that were named, or else the first known ones that the file has. `beside` are the text and the label."""
+    suggestion, confidence = (find_column(columns, name) if name else name for name in named)
+    free = {fold(column): column for column in reversed(columns) if column not in beside}
+    pairs = [MachineColumns(*(free.get(fold(name or "")) for name in pair)) for pair in known]
+    if suggestion is None:
+        suggestion = next((pair.suggestion for pair in pairs if pair.suggestion), None)
+    if confidence is None and suggestion:
+        confidence = next((pair.confidence for pair in pairs if pair.suggestion == suggestion), None)
+    if confidence and not suggestion:
+        raise Invalid("no_suggestion_column", "A confidence belongs to a suggestion. Name the suggestion column.")
+    found = MachineColumns(suggestion or None, confidence or None)
+    if twice := [name for name in found if name and [*found, *beside].count(name) > 1]:
+        raise Invalid(
+            "same_column",
+            f"{listed(twice[:1])} was named twice. The text, people's label, the suggestion and its confidence each"
+            " need a column of their own.",
+        )
+    return found
 
 
 class RowSuggestion(NamedTuple):

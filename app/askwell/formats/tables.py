@@ -6,7 +6,7 @@ from functools import cached_property
 
 from askwell.errors import Invalid
 from askwell.formats.cells import is_blank, is_number
-from askwell.formats.columns import as_text, cell_of, filled, find_column, first_named, listed, other_than
+from askwell.formats.columns import as_text, cell_of, filled, find_column, first_named, listed
 from askwell.formats.label_cells import names_in_column
 from askwell.formats.label_columns import with_label_columns
 from askwell.formats.profile import may_group_thousands
@@ -86,7 +86,7 @@ def find_label_column(sheet: Sheet, options: Options, left_out: list[str]) -> tu
     """Finds the label's column by its name, or by its holding only the project's labels, or else the candidates."""
     if options.label_column is not None:
         return find_column(sheet.columns, options.label_column) if options.label_column else None, []
-    free = other_than(sheet.columns, options.machine)
+    free = options.guessable(sheet, sheet.columns)
     if len(sheet.label_columns) == 1 and sheet.label_columns[0] in free:
         return sheet.label_columns[0], []
     if known := [column for column in free if fold(column) in map(fold, options.label_columns)]:
@@ -111,7 +111,8 @@ def read_table(sheet: Sheet, options: Options, file_digest: bytes) -> TableReadi
         name for at, name in enumerate(sheet.columns, 1) if name == f"column {at}" and not filled(sheet.sample, name)
     ]
     label_column, doubtful = find_label_column(sheet, options, left_out)
-    machine = options.machine.found_in(sheet.columns, beside=[label_column])
-    fields = [column for column in sheet.columns if column not in (label_column, *machine, *left_out)]
+    machine = options.machine_columns(sheet, sheet.columns, beside=[label_column])
+    left_out += [column for column in sheet.machine_columns if column not in machine]
+    fields = [column for column in options.guessable(sheet, sheet.columns) if column not in (label_column, *left_out)]
     origin = file_digest + (sheet.part or "").encode()
     return TableReading(sheet, label_column, doubtful, left_out, fields, origin, options=options, machine=machine)

@@ -2,13 +2,14 @@
 
 import sys
 from base64 import b64encode
+from collections.abc import Iterable
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from askwell.formats.columns import as_text, listed
-from askwell.formats.preview import preview
+from askwell.formats.preview import preview, suggestion_in_words
 from askwell.formats.records import Reading, Record
 from askwell.formats.sheet import Problem
 from askwell.formats.tables import TableReading
@@ -38,15 +39,23 @@ def _print_warnings(warnings: list[str]) -> None:
 def print_records(reading: Reading) -> None:
     tally = Tally()
     spelling: dict[str, str] = {}
+
+    def spelt(names: Iterable[str]) -> list[str]:
+        return [spelling.setdefault(fold(name), name) for name in names]
+
     for record in reading.records():
         tally.add(record)
         if isinstance(record, Problem):
             print(_inert(str(record)), file=sys.stderr)
         else:
-            labels = [spelling.setdefault(fold(label), label) for label in record.labels]
+            labels = spelt(record.labels)
             said = {"label": one_or_all(labels)}
             if reading.options.multiple:
                 said = {"label": None, "labels": labels}
+            if reading.machine.suggestion:
+                names = None if record.suggestion is None else spelt(record.suggestion)
+                suggestion = names if reading.options.multiple else one_or_all(names or ())
+                said |= {"suggestion": suggestion, "confidence": record.confidence}
             item: dict[str, object] = {"fields": record.fields} if record.fields else {"text": record.text}
             if record.picture:
                 item = {"image": b64encode(record.picture.content).decode()}
@@ -73,13 +82,17 @@ def print_preview(reading: Reading) -> None:
         print(f"Label:   {reading.label_column!r}, with {len(found.labels):,} values: {listed(sorted(found.labels))}")
     if found.several and not reading.options.multiple:
         print(f"         Row {found.several.row.number} has several. To read the file that way, give --multiple")
+    if column := reading.machine.suggestion:
+        names = sorted(found.suggested_labels)
+        print(f"Machine: {column!r} suggests for {found.suggested:,} rows, with {len(names):,} values: {listed(names)}")
+    if reading.machine.confidence:
+        print(f"         Its confidence is in {reading.machine.confidence!r}")
     print(f"Rows:    {found.record_count:,} can be imported, {found.problem_count:,} cannot")
     for problem in found.problems:
         print(f"         {_inert(str(problem))}")
-    table = Table("Row", "Item", "Label")
+    table = Table("Row", "Item", "Label", *(["Suggestion"] if reading.machine.suggestion else []))
     for record in found.records:
-        table.add_row(
-            str(record.row.number), Text(_inert(_shown(record)[:200])), Text(_inert(", ".join(record.labels)))
-        )
+        cells = [str(record.row.number), _shown(record)[:200], ", ".join(record.labels), suggestion_in_words(record)]
+        table.add_row(*(Text(_inert(cell)) for cell in cells[: len(table.columns)]))
     Console().print(table)
     _print_warnings(found.warnings)

@@ -5,17 +5,7 @@ from dataclasses import dataclass
 
 from askwell.errors import Invalid
 from askwell.formats.cells import word_count
-from askwell.formats.columns import (
-    TEXT_NAMES,
-    as_text,
-    cell_of,
-    find_column,
-    is_named,
-    lacking,
-    listed,
-    other_than,
-    with_paths,
-)
+from askwell.formats.columns import TEXT_NAMES, as_text, cell_of, find_column, is_named, lacking, listed, with_paths
 from askwell.formats.json_pages import without_pages
 from askwell.formats.label_choice import label_candidates
 from askwell.formats.label_columns import with_label_columns
@@ -61,7 +51,8 @@ class TextReading(Reading):
         column, *more = self.text_columns
         if more or self.options.says("text_columns") or self.options.known_text_columns or self.sheet.text_columns:
             return
-        title = lone_title(other_than(self.columns, [self.label_column, *self.machine]), self.sheet.sample)
+        free = self.options.guessable(self.sheet, self.columns)
+        title = lone_title([name for name in free if name != self.label_column], self.sheet.sample)
         words = max(word_count(as_text(cell_of(cells, column))) for cells in self.sheet.sample)
         if title and title != column:
             yield f"The text is {listed([column])}, without {listed([title])}. To use both, name both as text columns."
@@ -103,10 +94,7 @@ class TextReading(Reading):
 
 def read_texts(sheet: Sheet, options: Options) -> TextReading:
     sheet = without_pages(sheet)
-    if options.multiple:
-        sheet = with_label_columns(sheet, options, guess=True)
-    else:
-        sheet = with_one_hot_label(sheet, options.machine)
+    sheet = with_label_columns(sheet, options, guess=True) if options.multiple else with_one_hot_label(sheet, options)
     sample = [*map(with_paths, sheet.sample)]
     paths = {path: None for cells in sample for path, value in cells.items() if not isinstance(value, dict)}
     columns = list(dict.fromkeys([*sheet.columns, *paths]))[:MAX_COLUMNS]
@@ -115,8 +103,8 @@ def read_texts(sheet: Sheet, options: Options) -> TextReading:
     texts = [find_column(columns, column) for column in options.text_columns]
     if label_column in texts:
         raise Invalid("same_column", f"{label_column!r} cannot be both the text and the label.")
-    machine = options.machine.found_in(columns, beside=[label_column, *texts])
-    free = other_than(columns, machine)
+    machine = options.machine_columns(sheet, columns, beside=[label_column, *texts])
+    free = options.guessable(sheet, columns)
     known = [find_column(columns, name) for name in options.known_text_columns if not lacking([name], free)]
     texts = texts or [column for column in known if column != label_column]
     others = [column for column in free if column != label_column and column not in sheet.label_columns]

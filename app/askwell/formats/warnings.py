@@ -1,7 +1,7 @@
 """What a user should know of a file that can be read. The command, the form and the import all say the same."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from askwell.formats.columns import listed
@@ -15,6 +15,7 @@ from askwell.text import fold
 
 _SPELLINGS = 1000  # a column of ids is not kept in memory
 _SPELLING_LENGTH = 300
+_UNKNOWN_NAMED = 5
 
 
 @dataclass
@@ -28,6 +29,23 @@ class Tally:
     spellings: set[str] = field(default_factory=set)  # of the first labels
     notes: Counter[str] = field(default_factory=Counter)
     whole: bool = True  # false if only the start of the file was added
+    project_labels: frozenset[str] = frozenset()  # folded. With none, any suggestion is taken
+    suggested: int = 0  # rows that gave a suggestion
+    unknown_suggested: int = 0  # rows that gave none because the project lacks a label of it
+    unknown_names: dict[str, str] = field(default_factory=dict)  # the first of those labels, by their folded form
+
+    @classmethod
+    def for_labels(cls, project_labels: Iterable[str]) -> "Tally":
+        return cls(project_labels=frozenset(map(fold, project_labels)))
+
+    def _add_suggestion(self, names: tuple[str, ...]) -> None:
+        unknown = [name for name in names if self.project_labels and fold(name) not in self.project_labels]
+        if not unknown:
+            self.suggested += 1
+            return
+        self.unknown_suggested += 1
+        if len(self.unknown_names) < _UNKNOWN_NAMED:
+            self.unknown_names.setdefault(fold(name := unknown[0][:_SPELLING_LENGTH]), name)
 
     def add(self, record: Record | Problem) -> None:
         if isinstance(record, Problem):
@@ -37,6 +55,8 @@ class Tally:
             self.notes[record.row.note] += 1
         if record.suggestion_note:
             self.notes[record.suggestion_note] += 1
+        if record.suggestion is not None:
+            self._add_suggestion(record.suggestion)
         if record.labels:
             self.labelled += 1
             for label in record.labels:
@@ -89,8 +109,25 @@ def _of_labels(reading: Reading, column: str, tally: Tally) -> Iterator[str]:
     yield from doubtful_labels(tally.spellings, reading.options.labels)
 
 
+def suggestion_warnings(column: str | None, tally: Tally) -> Iterator[str]:
+    name = listed([column or ""])
+    if tally.unknown_suggested:
+        yield (
+            f"{_in_rows(tally.unknown_suggested, tally)}, {name} has a label that the project lacks, such as"
+            f" {listed([*tally.unknown_names.values()])}. The items are imported, but with no suggestion. To have those"
+            " too, add the labels or correct the cells, and import the file again."
+        )
+    elif column and tally.rows and not tally.suggested:
+        among = "" if tally.whole else f" among the first {tally.rows:,}"
+        yield f"No row{among} gave a suggestion in {name}. If the file has suggestions, name their column."
+
+
+def counted_notes(tally: Tally) -> list[str]:
+    return [f"{_in_rows(count, tally)}, {note}" for note, count in tally.notes.items()]
+
+
 def warnings_of(reading: Reading, tally: Tally) -> list[str]:
     """Whole sentences, which name a cause and the way out."""
-    notes = [f"{_in_rows(count, tally)}, {note}" for note, count in tally.notes.items()]
     of_labels = () if reading.label_column is None else _of_labels(reading, reading.label_column, tally)
-    return [*_of_encoding(reading), *reading.warnings(), *notes, *of_labels]
+    of_suggestions = suggestion_warnings(reading.machine.suggestion, tally)
+    return [*_of_encoding(reading), *reading.warnings(), *counted_notes(tally), *of_labels, *of_suggestions]

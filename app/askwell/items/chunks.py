@@ -36,7 +36,7 @@ def _add_items(db: Session, project: Project, run: Import, fresh: list[Staged]) 
     use = {False: Use.POOL.value, True: run.use.value}  # by whether the row is labelled
     items = [
         (project_id, import_id, row, origin[made], use[labels is not None], text, digest, shuffle_key(digest, seed), 0)
-        for digest, row, _, labels, text, made, _, _ in fresh
+        for digest, row, _, labels, text, made, _, _, _, _ in fresh
     ]
     columns = ("project_id", "import_id", "row", "origin", "use", "text", "digest", "shuffle", "queued")
     insert_many(db, Item, columns, items)
@@ -76,8 +76,12 @@ def write_chunk(db: Session, project: Project, run: Import, chunk: list[Staged],
     ids = {item.digest: item.id for item in known}
     fresh = [firsts[digest] for digest in reversed(firsts) if digest not in ids]
     ids |= _add_items(db, project, run, fresh)
-    rows = [(import_id, row.number, ids.get(row.digest), row.cells, _stored(row.label_ids)) for row in chunk]
-    insert_many(db, SourceRow, ("import_id", "row", "item_id", "cells", "label_ids"), rows)
+    rows = [
+        (import_id, number, ids.get(digest), cells, _stored(label_ids), _stored(suggested_ids), confidence)
+        for digest, number, cells, label_ids, _, _, _, _, suggested_ids, confidence in chunk
+    ]
+    columns = ("import_id", "row", "item_id", "cells", "label_ids", "suggested_ids", "confidence")
+    insert_many(db, SourceRow, columns, rows)
     report.added += len(fresh)
     report.duplicates += len(usable) - len(fresh)
     if run.use != Use.POOL:

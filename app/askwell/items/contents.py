@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.formats.columns import cell_of
+from askwell.formats.suggestion_cells import MachineColumns
 from askwell.items.known_columns import KnownColumns
 from askwell.items.service import imports_in
 from askwell.items.tables import Import, ImportState, Item, SourceRow, StoredPicture, Use
@@ -17,9 +18,16 @@ from askwell.text import fold
 _IDS_A_STATEMENT = 10_000  # both databases limit its parameters
 
 
+def machine_columns(imports: Sequence[Import]) -> tuple[MachineColumns, ...]:
+    """The columns from which these files gave suggestions, the newest file's first."""
+    pairs = (MachineColumns(run.suggestion_column, run.confidence_column) for run in reversed(imports))
+    return tuple(dict.fromkeys(filter(any, pairs)))
+
+
 def features_of(imports: Sequence[Import], left_out: Iterable[str]) -> list[str]:
-    """The first file's columns, but none that is any file's label column."""
-    hidden = {*map(fold, left_out), *(fold(run.label_column or "") for run in imports)}
+    """The first file's columns, but none that holds any file's labels, suggestions or confidences."""
+    telling = (name for run in imports for name in (run.label_column, run.suggestion_column, run.confidence_column))
+    hidden = {fold(name or "") for name in (*left_out, *telling)}
     return [column for run in imports[:1] for column in run.columns if fold(column) not in hidden]
 
 

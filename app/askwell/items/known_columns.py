@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from askwell.errors import Invalid
-from askwell.formats.columns import lacking
+from askwell.formats.columns import lacking, other_than
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options
 from askwell.formats.texts import TextReading
@@ -37,6 +37,7 @@ def with_known_columns(path: Path, *, name: str, options: Options, known: KnownC
         texts = tuple(name for name in options.known_text_columns if not _UNNAMED.fullmatch(name))
     options = replace(options, known_text_columns=texts)
     if options.label_column is None and not reading.sheet.label_columns:
-        free = lacking(columns, options.text_columns or texts)
+        named = other_than(columns, [options.suggestion_column, options.confidence_column])
+        free = lacking(named, options.text_columns or texts)
         options = replace(options, label_column=next((one for one in known.labels if not lacking([one], free)), None))
     return options

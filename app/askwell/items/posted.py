@@ -4,15 +4,18 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 from pydantic_core import PydanticSerializationError, to_json
 
 from askwell.errors import Invalid
+from askwell.formats.columns import with_paths
 from askwell.formats.records import Options, Reading, Record
 from askwell.formats.sheet import Lack, Problem, Row, Sheet
+from askwell.formats.suggestion_cells import MachineColumns, find_machine_columns
 from askwell.formats.texts import read_texts
+from askwell.formats.warnings import Tally, counted_notes, suggestion_warnings
 from askwell.text import Input, Note
 
 FILE_NAME = "items.jsonl"
@@ -44,33 +47,53 @@ def as_upload(items: Sequence[PostedItem]) -> bytes:
         raise Invalid("invalid", "An item holds a broken Unicode character, or is nested too deeply.") from None
 
 
+def _other_columns(source: dict[str, Any] | str | None) -> dict[str, Any]:
+    return {"source": source} if isinstance(source, str) else source or {}
+
+
+def machine_columns_of(items: Sequence[PostedItem], named: MachineColumns) -> MachineColumns:
+    """The suggestion and its confidence are among the items' other columns."""
+    columns = dict.fromkeys(name for item in items if any(named) for name in with_paths(_other_columns(item.source)))
+    if any(named) and not columns:
+        raise Invalid("unknown_column", 'A suggestion is a key of an item\'s "source", and no item has one.')
+    return find_machine_columns(list(columns), named, (), beside=())
+
+
 @dataclass(frozen=True)
 class _PostedReading(Reading):
+    """Its rows hold the items' other columns."""
+
+    items: list[dict[str, Any]]
     texts: Reading  # which has the rules for a text
 
     def record(self, row: Row) -> Record | Problem:
-        source = row.cells["source"] or {}
-        kept = Row(row.number, {"source": source} if isinstance(source, str) else source)
-        found = self.texts.record(row)
+        item = self.items[row.number - 1]
+        found = self.texts.record(Row(row.number, item))
         if isinstance(found, Problem):
-            return kept.problem(found.reason)
-        names = [label] if (label := row.cells["label"]) else row.cells.get("labels")
-        kept.lack = Lack.NONE_APPLIES if names == [] and self.options.multiple else Lack.NOT_LABELLED
-        return replace(found, row=kept, labels=tuple(names or ()))
+            return row.problem(found.reason)
+        names = [label] if (label := item["label"]) else item.get("labels")
+        row.lack = Lack.NONE_APPLIES if names == [] and self.options.multiple else Lack.NOT_LABELLED
+        return replace(found, row=row, labels=tuple(names or ()))
 
 
-def read_posted(path: Path, *, multiple: bool) -> Reading:
-    lines = path.read_bytes().splitlines()
+def read_posted(path: Path, options: Options) -> Reading:
+    items = [*map(json.loads, path.read_bytes().splitlines())]
 
     def rows() -> Iterator[Row]:
-        return (Row(number, json.loads(line)) for number, line in enumerate(lines, 1))
+        return (Row(number, _other_columns(item["source"])) for number, item in enumerate(items, 1))
 
-    sheet = Sheet("items in a request", ["text"], rows, len(lines))
-    options = Options(("text",), label_column="", multiple=multiple)
-    return _PostedReading(sheet, "label", [], texts=read_texts(sheet, options), options=options)
+    sheet = Sheet("items in a request", ["text"], rows, len(items))
+    texts = read_texts(sheet, Options(("text",), label_column=""))
+    machine = MachineColumns(options.suggestion_column, options.confidence_column)
+    return _PostedReading(sheet, "label", [], items, texts, options=options, machine=machine)
 
 
-def posted_warnings(labelled: int, *, pool: bool) -> list[str]:
+def ignored_labels(labelled: int, *, pool: bool) -> list[str]:
     if labelled and pool:
         return ['The labels are ignored, as the items go to the pool. To keep them, send "use": "seed".']
     return []
+
+
+def posted_warnings(reading: Reading, tally: Tally, *, pool: bool) -> list[str]:
+    of_suggestions = suggestion_warnings(reading.machine.suggestion, tally)
+    return [*ignored_labels(tally.labelled, pool=pool), *counted_notes(tally), *of_suggestions]

@@ -38,6 +38,8 @@ class Staged(NamedTuple):
     generated: bool = False
     file: str | None = None  # an image's name in its zip
     picture: tuple[Any, ...] = ()  # the fields of a `Picture`, its content first
+    suggested_ids: frozenset[int] | None = None
+    confidence: float | None = None
 
 
 @dataclass
@@ -45,6 +47,7 @@ class ImportReport:
     added: int = 0
     duplicates: int = 0
     labelled: int = 0
+    suggested: int = 0
     warnings: list[str] = field(default_factory=list)
     problem_count: int = 0
     problems: list[Problem] = field(default_factory=list)
@@ -59,6 +62,7 @@ class ImportReport:
     def store(self, run: "Import") -> None:
         run.added, run.duplicates, run.problem_count = self.added, self.duplicates, self.problem_count
         run.labelled = self.labelled
+        run.suggested = self.suggested
         run.warnings = self.warnings
         in_order = sorted(self.problems, key=lambda problem: problem.row)
         run.problems = [{"row": problem.row, "reason": problem.reason, "file": problem.file} for problem in in_order]
@@ -67,9 +71,10 @@ class ImportReport:
 
 
 class Labelling(NamedTuple):
-    """How the labels of a seed or a test file are taken."""
+    """How a file's labels and suggestions are taken."""
 
     ids: dict[str, int]  # by folded name
+    kept: bool  # a pool's labels are only counted
     required: bool  # a row with no label cannot go to the pool, so an empty cell says that none applies
     multiple: bool
 
@@ -109,9 +114,9 @@ def _label_ids(
     return record.problem(f"The project has no label {unknown[0][:200]!r}.")
 
 
-def _staged(records: Iterable[Record | Problem], labels: Labelling | None, report: ImportReport) -> Iterator[Staged]:
+def _staged(records: Iterable[Record | Problem], labels: Labelling, report: ImportReport) -> Iterator[Staged]:
     columns = report.columns.keys()
-    ids_of = labels and lru_cache(maxsize=256)(labels.ids_of)  # rows that share a set are also quicker to send
+    ids_of = lru_cache(maxsize=256)(labels.ids_of)  # rows that share a set are also quicker to send
     for record in records:
         cells = to_json(record.cells if isinstance(record, Problem) else record.row.cells)
         if len(cells) > MAX_ROW_BYTES:
@@ -119,7 +124,7 @@ def _staged(records: Iterable[Record | Problem], labels: Labelling | None, repor
             if isinstance(record, Record):
                 record = record.problem(f"Its cells are over the limit of {MAX_ROW_BYTES >> 20} MB for a row.")
         label_ids = None
-        if labels and ids_of and isinstance(record, Record):
+        if labels.kept and isinstance(record, Record):
             found = _label_ids(record, labels, ids_of, report)
             if isinstance(found, Problem):
                 record = found
@@ -135,7 +140,10 @@ def _staged(records: Iterable[Record | Problem], labels: Labelling | None, repor
             check_names(list(columns))
         digest = digest_of(record.identity)
         picture = astuple(record.picture) if record.picture else ()
-        yield Staged(digest, row.number, cells.decode(), label_ids, record.text, row.generated, record.file, picture)
+        content = (record.text, row.generated, record.file, picture)
+        suggested_ids = None if record.suggestion is None else ids_of(record.suggestion)
+        report.suggested += suggested_ids is not None
+        yield Staged(digest, row.number, cells.decode(), label_ids, *content, suggested_ids, record.confidence)
 
 
 def chunks_of(rows: Iterable[Staged], most_rows: int, most_bytes: int) -> Iterator[list[Staged]]:
@@ -156,22 +164,23 @@ def _tallied(records: Iterable[Record | Problem], tally: Tally) -> Iterator[Reco
         yield record
 
 
-def _read_chunks(path: Path, name: str, options: Options, labels: Labelling | None, posted: bool) -> Iterator[Any]:
+def _read_chunks(path: Path, name: str, options: Options, labels: Labelling, posted: bool) -> Iterator[Any]:
     """Runs in the child. It sends plain tuples, which are pickled several times as fast as named ones."""
-    reading = read_posted(path, multiple=options.multiple) if posted else read_file(path, name=name, options=options)
+    reading = read_posted(path, options) if posted else read_file(path, name=name, options=options)
     report = ImportReport()
-    tally = Tally()
+    tally = Tally.for_labels(labels.ids)
     for rows in chunks_of(_staged(_tallied(reading.records(), tally), labels, report), CHUNK_ROWS, CHUNK_BYTES):
         check_rows(rows[-1].number - 1)
-        report.labelled = tally.labelled + (tally.empty if labels and labels.required else 0)
-        report.warnings = posted_warnings(tally.labelled, pool=not labels) if posted else warnings_of(reading, tally)
+        report.labelled = tally.labelled + (tally.empty if labels.required else 0)
+        report.warnings = (
+            posted_warnings(reading, tally, pool=not labels.kept) if posted else warnings_of(reading, tally)
+        )
         yield [*map(tuple, rows)], min(1, rows[-1].number / max(1, reading.sheet.length)), report
 
 
 def read_chunks(
-    path: Path, *, name: str, options: Options, labels: Labelling | None, posted: bool
+    path: Path, *, name: str, options: Options, labels: Labelling, posted: bool
 ) -> Generator[Chunk, None, None]:
-    """Without `labels`, the file's labels are only counted."""
     work = partial(_read_chunks, path, name, options, labels, posted)
     with closing(isolation.stream(work, seconds=_CHUNK_SECONDS)) as chunks:
         for rows, share_read, report in chunks:

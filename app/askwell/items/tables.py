@@ -46,6 +46,7 @@ class Decider(StrEnum):
     REVIEWER = "reviewer"
     FILE = "file"
     MODEL = "model"  # only of an exported row that the model labelled
+    SUGGESTION = "suggestion"  # only of an exported row that was filled from a source's suggestions
 
 
 class ImportState(StrEnum):
@@ -78,6 +79,8 @@ class Import(Base):
     options: Mapped[dict[str, Any]]  # formats.records.Options
     columns: Mapped[list[Any]]
     label_column: Mapped[str | None]  # as it was named, or worked out
+    suggestion_source_id: Mapped[int | None]  # once it is done. No foreign key: the source may have been deleted
+    suggested: Mapped[int] = mapped_column(server_default="0")  # rows that gave a suggestion
     posted: Mapped[bool] = mapped_column(default=False)  # its items came in a request, and not in a file
     superseded: Mapped[bool] = mapped_column(default=False)  # a later import read the same upload, and stands for both
     language: Mapped[str | None]
@@ -104,6 +107,14 @@ class Import(Base):
     @property
     def encoding(self) -> str | None:
         return self.options["encoding"] or None
+
+    @property
+    def suggestion_column(self) -> str | None:
+        return self.options.get("suggestion_column") or None
+
+    @property
+    def confidence_column(self) -> str | None:
+        return self.options.get("confidence_column") or None
 
     def reads_like(self, other: "Import") -> bool:
         """Whether the two are one file imported twice, as when its unknown labels were added."""
@@ -202,6 +213,9 @@ class SourceRow(Base):
     item_id: Mapped[int | None] = mapped_column(ForeignKey("items.id"), index=True)  # None if it could not be used
     cells: Mapped[dict[str, Any]]
     label_ids: Mapped[OptionalLabels]  # as the file gave them. A pool import gives none
+    # Kept here, so that an import shows none until it is done, and its removal can bring back an earlier file's.
+    suggested_ids: Mapped[OptionalLabels]
+    confidence: Mapped[float | None]
 
 
 def first_in(import_ids: list[int], column: str) -> ScalarSelect[int]:

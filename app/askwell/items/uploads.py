@@ -18,8 +18,9 @@ from askwell.errors import Invalid
 from askwell.formats import isolation
 from askwell.formats.drafts import draft_of
 from askwell.formats.records import Options
+from askwell.formats.suggestion_cells import MachineColumns
 from askwell.items import posted
-from askwell.items.contents import known_columns
+from askwell.items.contents import known_columns, machine_columns
 from askwell.items.known_columns import with_known_columns
 from askwell.items.language import language_of
 from askwell.items.service import imports_in
@@ -43,11 +44,13 @@ def options_of(
     header: bool | None,
     sheet: str | None,
     header_row: int | None,
+    machine: MachineColumns,
 ) -> Options:
     """The options for reading a file, from a form's fields."""
     texts, left_out = (tuple(filter(None, columns or ())) for columns in (text_columns, leave_out))
-    label_column = "" if label_column == NO_COLUMN else label_column
-    return Options(texts, label_column, encoding, header, leave_out=left_out, sheet=sheet, header_row=header_row)
+    label, suggestion, confidence = ("" if name == NO_COLUMN else name for name in (label_column, *machine))
+    options = Options(texts, label, encoding, header, leave_out=left_out, sheet=sheet, header_row=header_row)
+    return replace(options, suggestion_column=suggestion, confidence_column=confidence)
 
 
 def store_upload(db: Session, settings: Settings, *, name: str, content: BinaryIO) -> Upload:
@@ -91,6 +94,7 @@ def for_project(db: Session, settings: Settings, upload: Upload, options: Option
     columns = tuple(dict.fromkeys(run.label_column for run in earlier if run.label_column))
     labels = tuple(label.name for label in project.labels)
     options = replace(options, kind=project.kind, multiple=project.multiple, labels=labels, label_columns=columns)
+    options = replace(options, known_machine_columns=machine_columns(earlier))
     known = known_columns(db, project)
     return read_upload(settings, upload, with_known_columns, options=options, known=known) if known.texts else options
 
@@ -106,27 +110,40 @@ def draft_import(settings: Settings, *, upload: Upload, use: Use, options: Optio
         columns=draft.columns,
         label_column=draft.label_column,
         labelled=draft.labelled,
+        suggested=draft.suggested,
         warnings=draft.warnings,
         language=language_of(draft.texts),
     )
 
 
 def draft_posted(
-    db: Session, settings: Settings, *, project: Project, items: Sequence[posted.PostedItem], use: Use, user_id: int
+    db: Session,
+    settings: Settings,
+    *,
+    project: Project,
+    items: Sequence[posted.PostedItem],
+    use: Use,
+    machine: MachineColumns,
+    user_id: int,
 ) -> Import:
     """An import without a file. It has no columns, so it leaves the project's as they are."""
     if project.kind != Kind.TEXT:
         raise Invalid("wrong_kind", "Only texts can be sent without a file. Import this project's items from one.")
+    suggestion, confidence = posted.machine_columns_of(items, machine)
+    labels = tuple(label.name for label in project.labels)
+    options = Options(
+        labels=labels, multiple=project.multiple, suggestion_column=suggestion, confidence_column=confidence
+    )
     upload = store_upload(db, settings, name=posted.FILE_NAME, content=BytesIO(posted.as_upload(items)))
     labelled = sum(bool(item.label) or item.labels is not None for item in items)
     return Import(
         upload_id=upload.id,
         user_id=user_id,
         use=use,
-        options=asdict(Options(multiple=project.multiple)),
+        options=asdict(options),
         columns=[],
         posted=True,
         labelled=labelled,
-        warnings=posted.posted_warnings(labelled, pool=use == Use.POOL),
+        warnings=posted.ignored_labels(labelled, pool=use == Use.POOL),
         language=language_of(item.text for item in items[:_LANGUAGE_TEXTS]),
     )

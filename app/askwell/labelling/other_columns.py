@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.errors import Invalid
-from askwell.formats.columns import as_text, find_column, with_paths
+from askwell.formats.columns import as_text, find_column, other_than, with_paths
 from askwell.items.service import imports_in
 from askwell.items.tables import Import, ImportState, SourceRow, Use
 from askwell.kinds import Kind
@@ -52,7 +52,8 @@ def _answer_columns(project: Project, run: Import, columns: dict[str, list[str]]
     plain = {column for column, cells in columns.items() if holds_labels(column, cells)}
     labellings = [given, *(columns[column] for column in plain)]
     coded = {column for column, cells in columns.items() if any(_match_one_to_one(cells, one) for one in labellings)}
-    return set(map(fold, plain | coded))
+    by_a_machine = set(columns).difference(other_than([*columns], [run.suggestion_column, run.confidence_column]))
+    return set(map(fold, plain | coded | by_a_machine))
 
 
 def _read_columns(db: Session, project: Project, run: Import) -> _FileColumns:

@@ -10,6 +10,8 @@ from askwell.models import batch_predict
 from askwell.models.service import current_space
 from askwell.progress.service import progress_of
 from askwell.quality.people import annotators
+from askwell.suggestions.store import sources_of
+from askwell.suggestions.views import sources_out
 from askwell.web.access import ResearchProject
 from askwell.web.context import EXPORT_TURN, Db
 from askwell.web.downloads import export_project
@@ -34,6 +36,7 @@ def export_page(request: Request, project: ResearchProject, choice: Annotated[Ch
         answers=count(choice.model_copy(update={"format": Format.AUDIT, "rows": Rows.LABELLED})),
         people=annotators(db, project),
         files=[(run, count(Choice(rows=Rows.ALL, import_id=run.id))) for run in files],
+        sources=sources_out(db, project, sources_of(db, project.id)),
         learnable=batch_predict.can_have_a_model(db, project),
         batch=batch,
         passing=batch_predict.passing(batch, (0, 50, 70, 80, 90, 95, 99)) if batch else [],

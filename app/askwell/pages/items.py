@@ -10,17 +10,20 @@ from askwell.formats.records import Options
 from askwell.items import service, uploads
 from askwell.items.contents import text_columns
 from askwell.items.language import encoder_choices, language_of
-from askwell.items.tables import ImportState, Upload, Use
+from askwell.items.tables import ImportState, Upload
 from askwell.jobs.service import has_gpu, worker_alive
 from askwell.models.service import count_long
 from askwell.pages.file_form import NOTHING_TICKED, FileChoice
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project
 from askwell.settings import Settings
+from askwell.suggestions.service import delete_source
+from askwell.suggestions.store import sources_of
+from askwell.suggestions.views import sources_out
 from askwell.text import fold
 from askwell.web.access import Admin, AdminImport, AdminProject, Me, ResearchProject
 from askwell.web.cards import column_profile
-from askwell.web.context import READING_TURN, AppSettings, Db, FormId
+from askwell.web.context import READING_TURN, AppSettings, Db, FormId, PathId
 from askwell.web.guard import MAX_UPLOAD_BYTES
 from askwell.web.rendering import redirect, render
 from askwell.workflows import import_removal, import_requests
@@ -36,7 +39,9 @@ def _read(
     try:
         if project:
             options = uploads.for_project(db, settings, upload, options or Options(), project)
-        return uploads.read_upload(settings, upload, preview_for_form, options=options, leave_out_ids=leave_out_ids)
+        return uploads.read_upload(
+            settings, upload, preview_for_form, options=options, leave_out_ids=leave_out_ids, afresh=afresh
+        )
     except Invalid as refusal:
         return FormPreview(options or Options(), error=refusal.detail)
 
@@ -91,11 +96,12 @@ def preview_again(
     upload = uploads.get_upload(db, settings, file.upload_id)
     project = db.get(Project, project_id or 0)
     chosen = file.options
-    if chosen.label_column in chosen.text_columns:
+    if chosen.label_column and chosen.label_column in (*chosen.text_columns, chosen.suggestion_column):
         chosen = replace(chosen, label_column=None)
     shown = None if afresh else _read(db, settings, upload, chosen, project, afresh=False)
     if shown is None or shown.layout is None:  # in another encoding, the columns can have other names
         unchosen = replace(chosen, text_columns=(), label_column=None, leave_out=())
+        unchosen = replace(unchosen, suggestion_column=None, confidence_column=None)
         shown = _read(db, settings, upload, unchosen, project, afresh=True)
     elif file.unticked:
         shown = replace(shown, layout=replace(shown.layout, text_columns=[]), contents=None, error=NOTHING_TICKED)
@@ -111,6 +117,7 @@ def data_page(request: Request, project: ResearchProject, db: Db) -> Response:
         "items/data.html",
         imports=imports,
         running=running,
+        sources=sources_out(db, project, sources_of(db, project.id)),
         text_columns=text_columns(db, project),
         columns=column_profile(db, project).values(),
         long_texts=count_long(db, project),
@@ -125,10 +132,16 @@ def add_file(
     upload = uploads.get_upload(db, settings, file.upload_id)
     file.require_text_column()
     options = uploads.for_project(db, settings, upload, file.options, project)
-    draft = uploads.draft_import(settings, upload=upload, use=file.use, options=options, user_id=me.id)
+    draft = file.draft(settings, upload, options, user_id=me.id)
     with locked(db, project.id) as project:
-        add_missing(db, project, file.new_labels if file.use != Use.POOL else [])
+        add_missing(db, project, file.new_labels)
         import_requests.start_import(db, project_id=project.id, draft=draft)
+    return redirect(request, f"/projects/{project.id}/data")
+
+
+@router.post("/projects/{project_id}/data/sources/{source_id}/delete")
+def delete_suggestions(request: Request, project: AdminProject, source_id: PathId, db: Db) -> Response:
+    delete_source(db, project_id=project.id, source_id=source_id)
     return redirect(request, f"/projects/{project.id}/data")
 
 

@@ -56,7 +56,7 @@ def _typed_labels(settings: Settings, upload: Upload, options: Options, typed: s
     if [label["name"] for label in labels] == typed.strip().splitlines():
         return labels
     found = uploads.read_upload(settings, upload, preview_for_form, options=options, leave_out_ids=False).contents
-    return parse_labels(typed, found.labels if found else ())
+    return parse_labels(typed, found.names if found else ())
 
 
 @router.post("/projects", dependencies=READING_TURN)
@@ -68,7 +68,7 @@ def create_project(
     labels = _typed_labels(settings, upload, file.options, str(form.get("labels", "")))
     kind = file.options.kind
     options = replace(file.options, labels=tuple(label["name"] for label in labels))
-    draft = uploads.draft_import(settings, upload=upload, use=file.use, options=options, user_id=me.id)
+    draft = file.draft(settings, upload, options, user_id=me.id)
     if not labels:
         labels = [{"name": name} for name in uploads.read_upload(settings, upload, labels_in, options=options)]
     if not labels:

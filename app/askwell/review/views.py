@@ -23,6 +23,7 @@ from askwell.projects.label_sets import LabelSet
 from askwell.projects.tables import LabelIndex, Project
 from askwell.review.flags import open_flags
 from askwell.review.tables import Flag
+from askwell.suggestions.views import SuggestionOut, suggestions_out
 
 
 class GivenAnswer(BaseModel):
@@ -74,6 +75,7 @@ class ReviewedItem(BaseModel):
     suggestion: str | None = Field(description="The label that a model trained without it would give.")
     suggested_labels: list[str] | None = Field(description="The same, as a list, which every project has.")
     chance: float | None = Field(description="What that model gives its own label, or its least likely yes or no.")
+    suggestions: list[SuggestionOut] = Field(description="Machines' labels for it, one from each source that has one.")
     answers: list[GivenAnswer]
     flags: list[OpenFlag]
 
@@ -137,6 +139,7 @@ def items_out(db: Session, project: Project, items: Sequence[Item]) -> list[Revi
     newest = select(Ruling.item_id, func.max(Ruling.id)).where(Ruling.item_id.in_(ids)).group_by(Ruling.item_id)
     rulings = dict(db.execute(newest).all())
     findings = {found.item_id: found for found in db.scalars(select(Finding).where(Finding.item_id.in_(ids)))}
+    suggestions = suggestions_out(db, project, ids)
     answers, flags = defaultdict(list), defaultdict(list)
     for answer in answers_out(db, project, _answered(db, ids)):
         answers[answer.item_id].append(answer)
@@ -168,6 +171,7 @@ def items_out(db: Session, project: Project, items: Sequence[Item]) -> list[Revi
             suggestion=project.label_name(frozenset(finding.likeliest[:1])) if finding else None,
             suggested_labels=index.names_of(_suggested(finding, rules)) if finding else None,
             chance=finding.label_probability if finding and finding.label_ids == item.label_ids else None,
+            suggestions=suggestions[item.id],
             answers=answers[item.id],
             flags=flags[item.id],
         )

@@ -1,15 +1,21 @@
 """Storing and reading suggestions. Whatever changes them needs the project locked."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from sqlalchemy import delete, select
+from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
 from askwell.db import insert_many
+from askwell.errors import Conflict, Invalid
+from askwell.formats.columns import listed
 from askwell.projects.label_sets import LabelSet, as_stored
 from askwell.projects.tables import Project
-from askwell.suggestions.tables import SourceKind, Suggestion, SuggestionSource
+from askwell.suggestions.tables import Disagreement, SourceKind, Suggestion, SuggestionSource
+from askwell.text import fold
+
+MAX_SOURCES = 100  # an export has columns for each
 
 
 class Suggested(NamedTuple):
@@ -23,10 +29,27 @@ def sources_of(db: Session, project_id: int) -> Sequence[SuggestionSource]:
     return db.scalars(own.order_by(SuggestionSource.id)).all()
 
 
+def _named(sources: Iterable[SuggestionSource], name: str) -> SuggestionSource | None:
+    return next((source for source in sources if fold(source.name) == fold(name)), None)
+
+
+def find_source(db: Session, project: Project, name: str) -> SuggestionSource:
+    sources = sources_of(db, project.id)
+    if source := _named(sources, name):
+        return source
+    known = listed([source.name for source in sources]) or "none"
+    raise Invalid("unknown_source", f"This project has no source of suggestions {name!r}. It has {known}.")
+
+
 def source_named(db: Session, project: Project, name: str, kind: SourceKind) -> SuggestionSource:
-    """Makes the source if the project has none of that name."""
-    source = next((source for source in sources_of(db, project.id) if source.name == name), None)
+    """Makes the source if the project has none of that name. Files and the API can add to each other's."""
+    sources = sources_of(db, project.id)
+    source = _named(sources, name)
+    if source and source.kind == SourceKind.ENDPOINT and kind != SourceKind.ENDPOINT:
+        raise Conflict("endpoint_source", f"The source {source.name!r} is the endpoint's. Give yours another name.")
     if source is None:
+        if len(sources) >= MAX_SOURCES:
+            raise Conflict("too_many_sources", f"A project may have {MAX_SOURCES} sources of suggestions. Delete one.")
         db.add(source := SuggestionSource(project_id=project.id, name=name, kind=kind))
         db.flush()
     return source
@@ -37,21 +60,46 @@ def note_change(project: Project) -> None:
     project.revision += 1
 
 
+def forget(db: Session, source_id: int, item_ids: list[int] | Select[Any]) -> None:
+    """Deletes a source's suggestions for these items, and what the model made of them."""
+    for table in (Disagreement, Suggestion):
+        db.connection().execute(delete(table).where(table.source_id == source_id, table.item_id.in_(item_ids)))
+
+
+def follow_labels(db: Session, project: Project) -> None:
+    """After a label was merged or deleted. The worker then looks for disagreements again."""
+    if source_ids := [source.id for source in sources_of(db, project.id)]:
+        db.connection().execute(delete(Disagreement).where(Disagreement.source_id.in_(source_ids)))
+        note_change(project)
+
+
 def put(db: Session, project: Project, source: SuggestionSource, suggestions: Iterable[Suggested]) -> None:
     """Each replaces what this source has suggested for its item before."""
     rows = {item_id: (source.id, item_id, as_stored(labels), confidence) for item_id, labels, confidence in suggestions}
-    db.execute(delete(Suggestion).where(Suggestion.source_id == source.id, Suggestion.item_id.in_(rows)))
+    forget(db, source.id, [*rows])
     insert_many(db, Suggestion, ("source_id", "item_id", "label_ids", "confidence"), [*rows.values()])
     note_change(project)
 
 
+def label_reader(project: Project) -> Callable[[LabelSet], LabelSet | None]:
+    """Gives a stored suggestion in the labels that are in use, or None if all that it named have been deleted."""
+    merged_into = project.label_index.merged_into
+    in_use = {label.id for label in project.labels}
+
+    @lru_cache(maxsize=4096)
+    def read(stored: LabelSet) -> LabelSet | None:
+        label_ids = frozenset(merged_into.get(label_id, label_id) for label_id in stored) & in_use
+        return label_ids if label_ids or not stored else None
+
+    return read
+
+
 def suggestions_of(db: Session, project: Project, source_id: int) -> list[Suggested]:
-    """All of a source's suggestions, in the labels that are in use. One that names a deleted label is left out."""
-    index = project.label_index
-    in_use = {label.id for label in index.in_use}
+    """All of a source's suggestions, in the labels that are in use."""
+    in_use = label_reader(project)
     found = select(Suggestion.item_id, Suggestion.label_ids, Suggestion.confidence)
     return [
         Suggested(item_id, labels, confidence)
         for item_id, stored, confidence in db.connection().execute(found.where(Suggestion.source_id == source_id))
-        if (labels := frozenset(index.merged_into.get(label_id, label_id) for label_id in stored)) <= in_use
+        if (labels := in_use(stored)) is not None
     ]

@@ -36,6 +36,7 @@ class Suggestion(Base):
     item_id: Mapped[int] = mapped_column(ForeignKey("items.id", ondelete="CASCADE"), primary_key=True)
     label_ids: Mapped[LabelSet] = mapped_column(LabelSetType)  # they may name a label that was merged or deleted since
     confidence: Mapped[float | None]  # from 0 to 1
+    import_id: Mapped[int | None]  # of the file that gave it, whose removal takes it away
 
 
 class Disagreement(Base):

@@ -1,4 +1,4 @@
-"""Whether the counters, the ledger, the answers and the items' labels agree, and the uploads are whole."""
+"""Whether the counters, the ledger, the answers, the labels and the suggestions agree, and the uploads are whole."""
 
 import hashlib
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from askwell.budget.tables import EntryKind, LedgerEntry
 from askwell.db import Database, count
+from askwell.items.service import import_ids
 from askwell.items.tables import Import, ImportState, Item, Status, Upload, has_status, published
 from askwell.labelling.resolution import Resolution
 from askwell.labelling.resolving import Outdated, evidence_on, outdated, resolve_items
@@ -20,6 +21,8 @@ from askwell.models.tables import ModelVersion
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project, ProjectState
 from askwell.settings import Settings
+from askwell.suggestions.store import sources_of
+from askwell.suggestions.tables import Suggestion
 
 ITEMS_NAMED = 10
 
@@ -99,6 +102,27 @@ def _resolution_problems(db: Session, project: Project) -> Iterator[str]:
         yield f"more items that are stored wrongly: {more:,}"
 
 
+def _suggestion_problems(db: Session, project: Project) -> Iterator[str]:
+    done = import_ids(db, project.id)
+    for source in sources_of(db, project.id):
+        own = Suggestion.source_id == source.id
+        by_labels = db.execute(select(Suggestion.label_ids, func.count()).where(own).group_by(Suggestion.label_ids))
+        of_the_project = exists().where(Item.id == Suggestion.item_id, Item.project_id == project.id, published())
+        faults = {
+            "for items that are not the project's": count(db, Suggestion, own, ~of_the_project),
+            "from files that are not the project's": count(
+                db, Suggestion, own, Suggestion.import_id.is_not(None), Suggestion.import_id.not_in(done)
+            ),
+            "with labels that the project cannot have": sum(
+                number
+                for label_ids, number in by_labels
+                if not label_ids <= project.label_names.keys() or (len(label_ids) != 1 and not project.multiple)
+            ),
+            "with a confidence outside 0 to 1": count(db, Suggestion, own, ~Suggestion.confidence.between(0, 1)),
+        }
+        yield from (f"suggestions by {source.name!r} {words}: {number:,}" for words, number in faults.items() if number)
+
+
 def _file_problems(db: Session, settings: Settings) -> Iterator[str]:
     uploads = db.scalars(
         select(Upload).where(Upload.id.in_(select(Import.upload_id).where(Import.state != ImportState.REMOVED)))
@@ -125,6 +149,7 @@ def problems(settings: Settings, database: Database) -> Iterator[str]:
                 *_counter_problems(db, project),
                 *_answer_problems(db, project),
                 *_resolution_problems(db, project),
+                *_suggestion_problems(db, project),
             ):
                 yield f"Project {project.id}: {problem}."
         yield from _file_problems(db, settings)

@@ -29,6 +29,7 @@ from askwell.models.tables import Space
 from askwell.projects.locking import editing
 from askwell.projects.tables import Project
 from askwell.review.rulings import close_query
+from askwell.suggestions import files as suggestion_files
 from askwell.text import fold
 from askwell.workflows.seed_charges import charge_seeds, refund_seeds
 
@@ -88,6 +89,7 @@ def _unpublish(db: Session, project: Project, run: Import, user_id: int) -> None
     if run.use != Use.POOL:
         refund_seeds(db, project, run, user_id)
         _undo_labels(db, project, run, user_id)
+    suggestion_files.withdraw(db, project, run, others)
     project.item_count -= count(db, Item, own)
 
     columns = {fold(column) for other in others[:1] for column in other.columns}

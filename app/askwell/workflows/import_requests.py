@@ -12,7 +12,10 @@ from askwell.kinds import Kind
 from askwell.projects.locking import editing, locked
 from askwell.workflows import labels
 
-_OF_THE_FILE = ("upload_id", "use", "options", "columns", "label_column", "posted", "language", "labelled", "warnings")
+_OF_THE_FILE = (
+    *("upload_id", "use", "options", "columns", "label_column", "posted", "language"),
+    *("labelled", "suggested", "warnings"),
+)
 
 
 def start_import(db: Session, *, project_id: int, draft: Import) -> Import:

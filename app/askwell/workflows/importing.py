@@ -28,6 +28,7 @@ from askwell.projects.locking import locked
 from askwell.projects.tables import Project
 from askwell.random_sample import ENOUGH_DRAWN
 from askwell.settings import Settings
+from askwell.suggestions import files as suggestion_files
 from askwell.text import fold
 from askwell.workflows.seed_charges import charge_seeds
 
@@ -74,6 +75,7 @@ def _publish(db: Session, run: Import, report: ImportReport) -> None:
         if run.use != Use.POOL:
             _convert_matches(db, project, run)
         report.store(run)
+        suggestion_files.publish(db, project, run)
         features = feature_columns(db, project)
         run.state, run.progress = ImportState.DONE, 1.0
         if project.kind == Kind.TABLE:
@@ -99,7 +101,7 @@ def _write(db: Session, settings: Settings, run: Import) -> None:
     project = db.get_one(Project, run.project_id)
     label_ids = {fold(label.name): label.id for label in project.labels}
     options = Options(**run.options)
-    labels = None if run.use == Use.POOL else Labelling(label_ids, run.use == Use.TEST, options.multiple)
+    labels = Labelling(label_ids, kept=run.use != Use.POOL, required=run.use == Use.TEST, multiple=options.multiple)
     path = settings.uploads_dir / run.upload.stored_as
     chunks = read_chunks(path, name=run.upload.name, options=options, labels=labels, posted=run.posted)
     db.commit()  # no transaction stays open while the file is read

@@ -21,6 +21,7 @@ from askwell.projects.locking import editing
 from askwell.projects.schemas import MAX_LABELS, LabelIn, LabelPatch
 from askwell.projects.tables import Label, Project
 from askwell.review.proposals import answers_proposing
+from askwell.suggestions import store as suggestions
 from askwell.text import fold, validated
 
 
@@ -96,6 +97,7 @@ def _delete_labels(db: Session, project: Project, label_ids: Set[int]) -> None:
     # The linear classifier knows a label by its name alone, and would go on giving it until the next refit.
     linear = update(ModelVersion).where(ModelVersion.project_id == project.id, ModelVersion.kind == LINEAR)
     db.execute(linear.values(retired=True))
+    suggestions.follow_labels(db, project)
     _resolve_partly_unknown(db, project)
     _note_change(db, project)
 
@@ -145,6 +147,7 @@ def merge_label(db: Session, *, project_id: int, label_id: int, into: str) -> La
         trail.record(db, project.id, "labels merged", label=gone.name, into=kept.name)
         resolve_items(db, project, Item.project_id == project.id, has_label(Item.label_ids, gone.id))
         resolve_items(db, project, Item.project_id == project.id, Item.votes.is_not(None))
+        suggestions.follow_labels(db, project)
         _resolve_partly_unknown(db, project)
         _note_change(db, project)
         return kept

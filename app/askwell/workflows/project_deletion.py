@@ -29,6 +29,7 @@ from askwell.projects.locking import locked
 from askwell.projects.tables import Label, Membership, Project, ProjectState
 from askwell.review.tables import Flag
 from askwell.settings import Settings
+from askwell.suggestions.tables import SuggestionSource
 from askwell.text import fold
 
 
@@ -62,7 +63,7 @@ def purge(db: Session, settings: Settings, *, project_id: int) -> None:
     delete_in_chunks(db, SourceRow.id, SourceRow.import_id.in_(own[Import]))
     keys = (Answer.task_id, Finding.item_id, Assessment.project_id, ModelRevision.project_id)
     tables = (LedgerEntry, Task, Query, Flag, Ruling, Item, BatchPrediction, ModelVersion, Training, Space, Label)
-    for key in (*keys, *(table.id for table in tables)):
+    for key in (*keys, *(table.id for table in tables), SuggestionSource.id):
         delete_in_chunks(db, key, key.class_.project_id == project_id)
     shutil.rmtree(settings.models_dir / f"project-{project_id}", ignore_errors=True)
     with writing(db):
