@@ -97,12 +97,23 @@ function confirm(button, pressedAt) {
   else if (stage.wasAnswerableAt(pressedAt)) ticks.sayNothingIsTicked();
 }
 
+// What the person has ticked is never dropped: the suggested labels join it, and wait to be confirmed.
+function accept(button, pressedAt) {
+  const suggested = JSON.parse(button.dataset.ids).map(ticks.labelButton);
+  if (!ticks.inUse()) return ACTIONS.label(suggested[0], pressedAt);
+  if (!stage.wasAnswerableAt(pressedAt)) return;
+  const hadTicks = ticks.given();
+  ticks.tickAll(suggested.length ? suggested : [byId("no-label")]);
+  if (!hadTicks) confirm(button, pressedAt);
+}
+
 // By a button's data-action.
 const ACTIONS = {
   label: (button, at) => answer(button, at, { label: button.dataset.label, label_id: button.dataset.id }),
   tick,
   untick: (chip, at) => tick(ticks.labelButton(chip.dataset.id), at),
   confirm,
+  accept,
   reject: (button, at) => answer(button, at, { rejected: true, reason: boxes.text("reason") }),
   reason: (button, at) => boxes.text("reason") && ACTIONS.reject(button, at),
   proposal: (button, at) => boxes.text("proposal") && answer(button, at, { ...ticks.given(), proposal: boxes.text("proposal") }),

@@ -12,6 +12,8 @@ const SCROLLING_KEYS = ["ArrowDown", "ArrowUp", "PageDown", "PageUp", "Home", "E
 // Digits go by position, so they need no Shift on AZERTY. Letters go by what is on the key, if it is a Latin one.
 function keyName({ code, key, shiftKey }) {
   const isCharacter = /^[\p{L}\d]$/u.test(key);
+  const isAtADigit = /^Digit\d$/.test(code) && !shiftKey; // a Czech layout has + there
+  if (["=", "+"].includes(key) && !isAtADigit) return "Equal"; // most layouts have one of the two without Shift
   if (key === "Dead" || (shiftKey && !isCharacter)) return "";
   if (/^Numpad/.test(code) && key.length > 1) return ""; // with Num Lock off, these keys scroll
   if (/^(Digit|Numpad)\d$/.test(code)) return code;

@@ -62,6 +62,8 @@ export function toggle(button) {
   announce(`${button.dataset.label}: ${ticked ? "ticked" : "unticked"}. ${inOrder.length} ticked in all.`);
 }
 
+export const tickAll = (buttons) => buttons.filter((button) => !isTicked(button)).forEach(toggle);
+
 // The values of an answer, or undefined while nothing is ticked.
 export function given() {
   if (!inOrder.length) return;

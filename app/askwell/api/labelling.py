@@ -12,6 +12,7 @@ from askwell.items.tables import Item
 from askwell.kinds import Kind
 from askwell.labelling.answers import AnswerIn
 from askwell.labelling.reasons import NoTask
+from askwell.labelling.suggesting import in_use
 from askwell.labelling.tables import Answer, Task
 from askwell.labelling.texts import may_have_cells, text_cells
 from askwell.projects.schemas import LabelOut
@@ -59,6 +60,11 @@ class ImageOut(_ItemOut):
     image_url: str = Field(description="Needs the same token.")
 
 
+class SuggestionOut(BaseModel):
+    label: str | None = Field(description="Null with several labels an item.")
+    labels: list[str]
+
+
 class TaskOut(BaseModel):
     id: int
     expires_at: datetime
@@ -68,6 +74,11 @@ class TaskOut(BaseModel):
         default=None,
         exclude_if=lambda names: not names,
         description="The model's five likeliest labels, or nine with several an item, in the project's order.",
+    )
+    suggestion: SuggestionOut | None = Field(
+        default=None,
+        exclude_if=lambda suggestion: suggestion is None,
+        description="A machine's labels, if the project shows suggestions and this task need not be blind.",
     )
 
 
@@ -128,11 +139,20 @@ def _labels_out(index: LabelIndex) -> list[LabelOut]:
     return [LabelOut.model_validate(label) for label in index.in_use]
 
 
+def _suggestion_out(project: Project, task: Task) -> SuggestionOut | None:
+    if (label_ids := in_use(project.label_index, task.suggestion)) is None:
+        return None
+    return SuggestionOut(label=project.label_name(label_ids), labels=project.label_index.names_of(label_ids))
+
+
 async def _task_out(request: Request, project: Project, task: Task) -> TaskOut:
     labels = _labels_out(project.label_index)
     shortlist = [label.name for label in labels if label.id in task.shortlist] if task.shortlist else None
     item = await _item_out(request, project, task)
-    return TaskOut(id=task.id, expires_at=task.expires_at, labels=labels, item=item, shortlist=shortlist)
+    suggestion = _suggestion_out(project, task)
+    return TaskOut(
+        id=task.id, expires_at=task.expires_at, labels=labels, item=item, shortlist=shortlist, suggestion=suggestion
+    )
 
 
 @router.post("/projects/{project_id}/tasks/next")

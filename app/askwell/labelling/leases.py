@@ -12,6 +12,7 @@ from askwell.db import now
 from askwell.items.tables import Item
 from askwell.labelling import gold, queue, slots
 from askwell.labelling.reasons import NoTask, why_barred, why_no_task
+from askwell.labelling.suggesting import GOAL_CHECK, suggestion_for
 from askwell.labelling.tables import Query, QueryState, Task, TaskState
 from askwell.labelling.unit_of_work import PROJECT_ID, UnitOfWork, select_objects
 from askwell.statements import InList, fetch
@@ -130,7 +131,7 @@ class Leasing:
         return returned or self._start_query()
 
     def _lease(self, user_id: int, query: Query | None, item: Item, shortlist: list[int] | None) -> Task:
-        """A person has one task for a query, so one whose lease expired is leased again."""
+        """A person has one task for a query, so one whose lease expired is leased again, with its suggestion."""
         others = self._tasks[query.id] if query else []
         if query and query.id not in self._started:
             self._started[query.id] = (query, item)
@@ -140,6 +141,8 @@ class Leasing:
         if task is None:
             task = Task(project_id=self._project.id, query_id=query and query.id, item_id=item.id, user_id=user_id)
             task.slot = None
+            if query:
+                task.suggestion, task.withheld_suggestion = suggestion_for(self._work, query)
             self._work.add(task)
             others.append(task)
         vars(task).update(query=query, item=item)
@@ -164,6 +167,6 @@ class Leasing:
                 return self._lease(user_id, None, check.item, check.shortlist)
             if found := self._next_query(user_id):
                 query, item = found
-                return self._lease(user_id, query, item, query.shortlist)
+                return self._lease(user_id, query, item, None if query.selector == GOAL_CHECK else query.shortlist)
         with Session(work.connection()) as db:
             return why_no_task(db, project, user_id, capped=capped)

@@ -82,6 +82,11 @@ class Task(Base):
         Index(None, "project_id", "state", "user_id"),
         Index(None, "item_id", "user_id"),
         Index(None, "project_id", "user_id", "leased_at"),
+        partial_index(
+            "ix_tasks_suggested",
+            *("project_id", "state"),
+            where="suggestion IS NOT NULL OR withheld_suggestion IS NOT NULL",
+        ),
         NEVER_REUSE_IDS,
     )
 
@@ -96,6 +101,8 @@ class Task(Base):
     expires_at: Mapped[datetime]
 
     shortlist: Mapped[list[Any] | None]  # as it was shown
+    suggestion: Mapped[OptionalLabels]  # a machine's, as it was shown
+    withheld_suggestion: Mapped[OptionalLabels]  # one that only chance kept from being shown, to compare with
 
     query: Mapped[Query | None] = relationship()
     item: Mapped[Item] = relationship()

@@ -25,7 +25,7 @@ _WRITE_ORDER = (Item, Query, Task, Answer, EarlierAnswer, LedgerEntry)  # a row 
 _NEED_THEIR_IDS = (Query, Task)
 _FEW_COLUMNS: dict[type[Base], tuple[str, ...]] = {
     Item: ("id", "import_id", "text", "origin", "queued"),
-    Query: ("id", "item_id", "state", "slots", "taken", "answered", "extra_slots", "shortlist"),
+    Query: ("id", "item_id", "state", "slots", "taken", "answered", "extra_slots", "shortlist", "selector"),
 }
 
 

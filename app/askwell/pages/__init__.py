@@ -14,6 +14,7 @@ from askwell.pages import (
     quality,
     review,
     single_sign_on,
+    suggestions,
     trail,
 )
 
@@ -33,6 +34,7 @@ OTHER_ROUTERS = [
         quality,
         review,
         single_sign_on,
+        suggestions,
         trail,
     )
 ]

@@ -18,6 +18,7 @@ from askwell.labelling.answers import PageAnswer
 from askwell.labelling.batches import Outcome
 from askwell.labelling.history import shows_generated
 from askwell.labelling.reasons import NoTask
+from askwell.labelling.suggesting import in_use, shows_suggestions
 from askwell.labelling.tables import Task, TaskState
 from askwell.labelling.texts import has_long_texts
 from askwell.projects.tables import Project
@@ -63,6 +64,8 @@ def _panel(
         card=cards_of(db, project, [task.item], as_tasks=True)[task.item_id] if task else None,
         layout=layout,
         buttons=label_buttons(index, layout, shortlist, disabled=not task or bool(closed), given=given),
+        suggestion=in_use(index, task.suggestion) if task else None,
+        shows_suggestions=shows_suggestions(project),
         position=history.position(db, project, member.user_id, cap=member.cap, before=past),
         cap=member.cap,
         past=past is not None,
@@ -98,6 +101,7 @@ def label_page(request: Request, project: MemberProject, db: Db, task: OptionalI
         project=project,
         task_id=task,
         generated=shows_generated(db, project),
+        shows_suggestions=shows_suggestions(project),
         tall=has_long_texts(db, project),
     )
 

@@ -6,6 +6,7 @@ from askwell.accounts.service import get_user
 from askwell.db import count, exists
 from askwell.items.tables import Import, ImportState, Item, Use
 from askwell.quality.agreement import agreement
+from askwell.quality.following import following
 from askwell.quality.people import people, set_aside
 from askwell.review.rulings import make_seeds_gold
 from askwell.web.access import AdminProject, ResearchProject
@@ -23,6 +24,7 @@ def quality_page(request: Request, project: ResearchProject, db: Db) -> Response
         "quality/quality.html",
         people=people(db, project),
         agreement=agreed,
+        following=following(db, project),
         cells={labels: cell.count for cell in agreed.confusion for labels in (cell.labels, cell.labels[::-1])},
         gold=count(db, Item, Item.project_id == project.id, Item.gold.is_not(None)),
         seeded=exists(db, Import.project_id == project.id, Import.use == Use.SEED, Import.state == ImportState.DONE),

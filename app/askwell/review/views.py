@@ -38,6 +38,7 @@ class GivenAnswer(BaseModel):
     seconds: float
     version: int
     shortlist: list[str] | None
+    suggestion: list[str] | None
     updated_at: datetime
 
 
@@ -103,6 +104,7 @@ def answers_out(db: Session, project: Project, tasks: Sequence[Task]) -> list[Gi
             seconds=answer.seconds,
             version=answer.version,
             shortlist=task.shortlist and [names[label_id] for label_id in task.shortlist],
+            suggestion=project.names_of(task.suggestion),
             updated_at=answer.updated_at,
         )
         for task in tasks
