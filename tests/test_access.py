@@ -11,6 +11,7 @@ from askwell.web.access import require_rules
 from tests.conftest import Inline
 from tests.data import with_items
 from tests.harness import as_csv, ok
+from tests.suggested import suggest
 
 RANKS = ["nobody", "outsider", "annotator", "researcher", "admin"]
 P = "/projects/{project_id}"
@@ -44,6 +45,12 @@ OPENED = {
             for name in ("agreement", "annotators", "answers", "changes", "proposals", "progress")
         ),
         *(f"GET /api/v1{P}/{name}" for name in ("spending", "ledger", "ledger/export", "items", "items/{item_id}")),
+        *(f"GET {P}/suggestions", f"POST {P}/suggestions", f"GET {P}/suggestions/comparison"),
+        *(
+            f"GET /api/v1{P}/suggestions/{name}"
+            for name in ("accuracy", "agreement", "comparison", "comparison/items", "disagreements")
+        ),
+        f"POST /api/v1{P}/suggestions/disagreements/queue",
         *(f"GET /api/v1{P}/holds", f"DELETE /api/v1{P}/items/{{item_id}}/queue"),
         *(
             f"POST /api/v1{P}/{name}"
@@ -69,6 +76,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     site.sql(
         "INSERT INTO pictures VALUES (1, 'image/png', 1, '.png', (SELECT digest FROM items WHERE id = 1))"
     )  # so that one project serves all routes
+    suggest(project, lambda text: ["yes"])
     owner = project.join("owner")
     task = owner.task()
     ok(owner.answer(task))

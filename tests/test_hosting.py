@@ -22,6 +22,7 @@ from askwell_worker.main import heartbeat
 from tests.conftest import Inline, both_databases, sqlite_only
 from tests.data import with_items
 from tests.harness import Project, as_csv, ok
+from tests.suggested import suggest
 from tests.test_releases import FOLDERS, opened
 
 CONFORMANCE = [status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -232,6 +233,7 @@ def sound_requests(stored):
         "POST /projects/{project_id}/proposals/accept": {"name": "warranty"},
         "POST /projects/{project_id}/proposals/dismiss": {"name": "square"},
         "POST /projects/{project_id}/approvals": {"approve": []},
+        "POST /projects/{project_id}/suggestions/disagreements/queue": {"item_ids": []},
     }
     ok(admin.call("PUT", f"/tasks/{projects['table'].task()['id']}/answer", {"proposal": "square"}))
     image = {"project_id": projects["image"].id, "item_id": projects["image"].results("/items")[0]["id"]}
@@ -247,9 +249,13 @@ def sound_requests(stored):
         "POST /projects/{project_id}/items/{item_id}/queue": {"item_id": record["cases"]["one label"]},
         "POST /projects/{project_id}/proposals/dismiss": {"project_id": projects["table"].id},
     }
+    source_id = suggest(stored.text, lambda text: ["billing"])
+    both = {"params": {"first": source_id, "second": source_id}}
     contents = {route: {"json": body} for route, body in bodies.items()} | {
         "POST /projects/{project_id}/models": {"json": {"kind": "generator"}},
         "POST /projects/{project_id}/imports": {"files": {"file": ("more.txt", b"Three")}},
+        "GET /projects/{project_id}/suggestions/comparison": both,
+        "GET /projects/{project_id}/suggestions/comparison/items": both,
         "DELETE /projects/{project_id}": {"params": {"confirm": "Spare"}},
     }
     return ids, other_ids, contents
