@@ -1,5 +1,6 @@
 """The ASKWELL_* variables. docs/settings.md describes each."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -28,6 +29,29 @@ class Settings(BaseSettings):
     oidc_client_secret: SecretStr | None = None
     oidc_issuer: str | None = None
     oidc_sign_up: bool = False
+    llm_model: str | None = None
+    llm_url: str | None = None
+    llm_key: SecretStr | None = None
+    llm_concurrency: int = Field(default=4, ge=1, le=64)
+    llm_rate_limit: int = Field(default=600, ge=1, le=60_000)
+    llm_timeout: float = Field(default=60, gt=0, le=3600)
+    llm_max_tokens: int = Field(default=1024, ge=1)
+
+    @field_validator("llm_url")
+    @classmethod
+    def _usable_endpoint(cls, url: str | None, info: ValidationInfo) -> str | None:
+        if url and not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?(/[^\s?#]*)?", url):
+            raise ValueError("Must be like http://127.0.0.1:11434/v1, with no query and no password in it")
+        if url and not info.data.get("llm_model"):
+            raise ValueError("Needs ASKWELL_LLM_MODEL too")
+        return url and url.rstrip("/")
+
+    @field_validator("llm_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not re.fullmatch(r"\s*[!-~]+\s*", key.get_secret_value(), re.ASCII):
+            raise ValueError("Must be ASCII, with no spaces")
+        return key and SecretStr(key.get_secret_value().strip())
 
     @field_validator("oidc_issuer")
     @classmethod
@@ -86,6 +110,10 @@ class Settings(BaseSettings):
     @property
     def path_prefix(self) -> str:
         return urlsplit(self.public_url or "").path
+
+    @property
+    def llm_host(self) -> str | None:
+        return urlsplit(self.llm_url).netloc if self.llm_url else None
 
     @property
     def address_file(self) -> Path:

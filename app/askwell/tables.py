@@ -3,6 +3,7 @@
 from askwell.accounts import tables as accounts
 from askwell.budget import tables as budget
 from askwell.db import Base
+from askwell.endpoint import tables as endpoint
 from askwell.items import tables as items
 from askwell.jobs import tables as jobs
 from askwell.labelling import tables as labelling
@@ -11,4 +12,16 @@ from askwell.projects import tables as projects
 from askwell.review import tables as review
 from askwell.suggestions import tables as suggestions
 
-__all__ = ["Base", "accounts", "budget", "items", "jobs", "labelling", "models", "projects", "review", "suggestions"]
+__all__ = [
+    "Base",
+    "accounts",
+    "budget",
+    "endpoint",
+    "items",
+    "jobs",
+    "labelling",
+    "models",
+    "projects",
+    "review",
+    "suggestions",
+]

@@ -78,9 +78,11 @@ def _keep_pruning(settings: Settings, database: Database, stop: threading.Event)
 def run_worker(
     settings: Settings, database: Database, *, lanes: Sequence[Lane], stop: threading.Event, parent: int | None
 ) -> None:
-    if set(lanes) <= {Lane.SLOW, Lane.IMPORT} and hasattr(os, "nice"):
+    if set(lanes) <= {Lane.SLOW, Lane.IMPORT, Lane.ENDPOINT} and hasattr(os, "nice"):
         os.nice(SLOW_NICENESS)
     worker_id, _lock = _claim_id(settings, lanes)
+    if Lane.SLOW in lanes:  # so that a worker whose lanes are named one by one need not know of this one
+        lanes = sorted({*lanes, Lane.ENDPOINT})
     context = WorkerContext(settings, database, worker_id)
     heartbeat(context, worker_id, lanes)  # first, or another worker could adopt the jobs that this one resumes
     queues = Lanes(settings, worker_id, lanes, partial(run_job, context))

@@ -3,6 +3,7 @@
 from askwell.api import (
     accounts,
     budget,
+    endpoint,
     exports,
     items,
     models,
@@ -19,6 +20,7 @@ OTHER_ROUTERS = [
     for module in (
         accounts,
         budget,
+        endpoint,
         exports,
         items,
         models,

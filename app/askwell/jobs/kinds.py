@@ -9,12 +9,14 @@ class Lane(StrEnum):
     REQUEST = "request"  # someone waits for it
     SLOW = "slow"
     IMPORT = "import"  # apart, as it takes minutes and cannot be cut into slices
+    ENDPOINT = "endpoint"  # apart, as it waits for another server
 
 
 class Runs(Enum):
     ONCE = auto()
     UNTIL_DONE = auto()  # after a failure it is tried again, with a growing pause
-    STANDING = auto()  # likewise, and a project has one such job for good, which runs a slice at a time
+    IN_SLICES = auto()  # for as long as its result says `unfinished`. A failure ends it
+    STANDING = auto()  # as UNTIL_DONE, and a project has one such job for good, which runs a slice at a time
 
 
 class ImportParams(NamedTuple):
@@ -51,6 +53,10 @@ class ExplainParams(NamedTuple):
     query_id: int
 
 
+class SuggestParams(NamedTuple):
+    run_id: int
+
+
 class JobKind(StrEnum):
     lane: Lane
     runs: Runs
@@ -74,6 +80,7 @@ class JobKind(StrEnum):
     PREDICT = "predict", Lane.REQUEST, Runs.ONCE, PredictParams
     INSPECT = "inspect", Lane.REQUEST, Runs.ONCE, InspectParams
     EXPLAIN = "explain", Lane.REQUEST, Runs.ONCE, ExplainParams
+    SUGGEST = "suggest", Lane.ENDPOINT, Runs.IN_SLICES, SuggestParams
 
 
 STANDING = [kind for kind in JobKind if kind.runs == Runs.STANDING]

@@ -3,6 +3,7 @@
 from askwell.pages import (
     accounts,
     budget,
+    endpoint,
     explanations,
     exports,
     items,
@@ -23,6 +24,7 @@ OTHER_ROUTERS = [
         projects,
         accounts,
         budget,
+        endpoint,
         explanations,
         exports,
         items,

@@ -9,6 +9,7 @@ from askwell.accounts import trail
 from askwell.accounts.tables import Change
 from askwell.budget.tables import LedgerEntry
 from askwell.db import delete_in_chunks, exists, writing
+from askwell.endpoint.tables import EditedPrompt, Run
 from askwell.errors import Invalid
 from askwell.items.tables import Import, ImportState, Item, SourceRow, Upload
 from askwell.jobs import service as jobs
@@ -38,7 +39,7 @@ def delete_project(db: Session, *, project_id: int, confirm: str) -> None:
             raise Invalid("not_confirmed", f"To delete this project, type its name: {project.name}")
         project.state, project.guidelines = ProjectState.DELETED, ""
         db.execute(update(Import).where(Import.project_id == project.id).values(state=ImportState.REMOVED))
-        for table in (Membership, Job, Change):
+        for table in (Membership, Job, Change, EditedPrompt, Run):
             db.execute(delete(table).where(table.project_id == project.id))
         trail.record(db, project.id, "project deleted", name=project.name, spent=project.spent)
         jobs.request(db, project_id=project.id, params=PurgeParams())

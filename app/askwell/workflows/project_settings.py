@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from askwell.accounts import trail
 from askwell.budget.ledger import set_total
 from askwell.db import writing
+from askwell.endpoint import runs
 from askwell.errors import Conflict, Invalid
 from askwell.items.columns import resolve_left_out
 from askwell.jobs import service as jobs
@@ -146,5 +147,6 @@ def change_project(db: Session, *, project_id: int, patch: ProjectPatch, user_id
         _update_queue(db, project, changes.keys(), had_trained_generator=had_trained_generator)
         if changes.keys() & {"encoder", "left_out"}:
             db.add(Space(project_id=project.id, encoder=project.encoder))
+        runs.follow_consent(db, project)
         jobs.retry_and_refill(db, project)
         return project

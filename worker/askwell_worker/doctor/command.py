@@ -50,6 +50,7 @@ def doctor(settings: Settings) -> None:
     report.check("Model cache", installation.model_cache)
     report.check("Default encoder", partial(installation.model, TEXT_ENCODER, settings.encoder))
     report.check("Default generator", partial(installation.model, GENERATOR, settings.generator))
+    report.check("Endpoint", partial(installation.endpoint, settings))
     report.check("Device", partial(installation.device, settings.device))
     _try_jobs(report, settings.device)
     if report.problems:

@@ -64,6 +64,15 @@ def model(role: ModelRole, name: str) -> str:
     return f"{name} is not cached, and is downloaded when a project first needs it."
 
 
+def endpoint(settings: Settings) -> str:
+    """It sends nothing: a call may cost money, and a trial on a project's page shows more."""
+    if not settings.llm_host:
+        return "None is set up, so no text leaves this machine."
+    return (
+        f"{settings.llm_model} at {settings.llm_host}, with {'a' if settings.llm_key else 'no'} key. It was not called."
+    )
+
+
 def device(wanted: str | None) -> str:
     chosen = choose_device(wanted)
     if chosen.fallback_reason:

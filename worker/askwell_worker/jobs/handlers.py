@@ -22,6 +22,7 @@ from askwell_worker.jobs import (
     predict,
     refill,
     similar,
+    suggest,
     train,
 )
 from askwell_worker.runner import running
@@ -52,6 +53,7 @@ HANDLERS: dict[JobKind, running.Handler] = {
     JobKind.INSPECT: inspect.inspect,
     JobKind.EXPLAIN: explain.explain,
     JobKind.PREDICT: predict.predict,
+    JobKind.SUGGEST: suggest.suggest,
 }
 
 

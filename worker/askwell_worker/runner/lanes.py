@@ -11,15 +11,21 @@ from askwell.settings import Settings
 
 # DBOS resumes only jobs of the same version. A job is one call with one id, so every release can resume any.
 _APPLICATION_VERSION = "1"
-_AT_ONCE = {Lane.REFILL: 2, Lane.REQUEST: 4, Lane.SLOW: 1, Lane.IMPORT: 2}
+_AT_ONCE = {Lane.REFILL: 2, Lane.REQUEST: 4, Lane.SLOW: 1, Lane.IMPORT: 2, Lane.ENDPOINT: 2}
 _RESEND_SECONDS = 10
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+
+
+def calls_a_slice(settings: Settings) -> int:
+    """DBOS's rate limiter counts jobs. So a slice has the calls of two seconds, and the limiter spaces the slices."""
+    return max(1, settings.llm_rate_limit // 30)
 
 
 class Lanes:
     def __init__(self, settings: Settings, worker_id: str, lanes: Sequence[Lane], run: Callable[[int], None]) -> None:
         self._lanes = lanes
         self._worker_id = worker_id
+        self._slice_period = 60 * calls_a_slice(settings) / settings.llm_rate_limit
         self._running: set[str | None] = set()  # workflow ids
         self._idle: set[str] = set()
         self._sent: dict[tuple[int, int], float] = {}
@@ -48,7 +54,11 @@ class Lanes:
         DBOS.launch()
         for lane in lanes:
             DBOS.register_queue(
-                str(lane), worker_concurrency=_AT_ONCE[lane], partition_concurrency=1, polling_interval_sec=1
+                str(lane),
+                worker_concurrency=_AT_ONCE[lane],
+                partition_concurrency=1,
+                limiter={"limit": 1, "period": self._slice_period} if lane == Lane.ENDPOINT else None,
+                polling_interval_sec=1,
             )
 
     def offer(self, due: Sequence[Job]) -> None:
@@ -88,4 +98,9 @@ class Lanes:
         finished = DBOS.list_workflows(
             status=_FINISHED, queue_name=[*map(str, self._lanes)], limit=500, load_input=False, load_output=False
         )
-        DBOS.delete_workflows([workflow.workflow_id for workflow in finished])
+        # The rate limiter counts the rows of recent jobs.
+        recent = 1000 * (time.time() - self._slice_period)
+        counted = {
+            job.workflow_id for job in finished if job.queue_name == Lane.ENDPOINT and (job.dequeued_at or 0) > recent
+        }
+        DBOS.delete_workflows([job.workflow_id for job in finished if job.workflow_id not in counted])

@@ -10,8 +10,9 @@ from typing import Any, NoReturn
 from sqlalchemy import ColumnElement, Select, select
 
 from askwell.db import now, writing
+from askwell.endpoint import runs
 from askwell.errors import AskwellError
-from askwell.jobs.kinds import STANDING, ImportParams, JobKind, Runs
+from askwell.jobs.kinds import STANDING, ImportParams, JobKind, Runs, SuggestParams
 from askwell.jobs.tables import Job, JobState
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 MAX_KILLS = 3  # a job that takes its worker down this often is not simply started again
 MAX_PAUSE_SECONDS = 300
-USE_NO_DEVICE = (JobKind.REFILL, JobKind.ASSESS, JobKind.IMPORT, JobKind.PURGE)
+USE_NO_DEVICE = (JobKind.REFILL, JobKind.ASSESS, JobKind.IMPORT, JobKind.PURGE, JobKind.SUGGEST)
 
 Handler = Callable[[WorkerContext, Job], dict[str, Any] | None]  # gives the job's result
 
@@ -54,6 +55,9 @@ def _finish(context: WorkerContext, started: Job, result: dict[str, Any] | None,
     with context.database.session() as db:
         if error and started.kind == JobKind.IMPORT:
             fail_import(db, import_id=ImportParams(**started.params).import_id, error=printable(error.detail))
+        if error and started.kind == JobKind.SUGGEST:
+            run_id = SuggestParams(**started.params).run_id
+            runs.fail(db, project_id=started.project_id, run_id=run_id, error=printable(error.detail))
         with locked(db, started.project_id) as project:
             job = db.get(Job, started.id, with_for_update=True)
             if job is None:  # nobody waits for it any more
@@ -64,7 +68,10 @@ def _finish(context: WorkerContext, started: Job, result: dict[str, Any] | None,
             job.state, job.failures = (JobState.FAILED, job.failures + 1) if error else (JobState.DONE, 0)
             job.error_code, job.error = (error.code, printable(error.detail)) if error else (None, None)
             pause = min(MAX_PAUSE_SECONDS, 5 * 2 ** min(job.failures, 10)) if error else job.result.get("rest_seconds")
-            job.retry_at = now() + timedelta(seconds=pause) if pause and job.kind.runs != Runs.ONCE else None
+            if job.kind.runs == Runs.IN_SLICES and not error and job.result["unfinished"]:
+                job.state = JobState.QUEUED
+            runs_again = job.state == JobState.QUEUED or job.kind.runs in (Runs.UNTIL_DONE, Runs.STANDING)
+            job.retry_at = now() + timedelta(seconds=pause) if pause and runs_again else None
             if job.kind in STANDING and (error or job.kind != JobKind.REFILL):  # a refill plans as it publishes
                 plan(db, project, fitted=job.kind == JobKind.ASSESS and project.revision == project.refilled_revision)
 
