@@ -22,6 +22,7 @@ logging.getLogger("openai").setLevel(logging.WARNING)  # or OPENAI_LOG could put
 MAX_BODY_BYTES = 20_000_000
 QUOTED_LENGTH = 400
 KEY_PIECE = 12  # so many of the key's characters in a row count as the key, which a server may echo cut or escaped
+_RAW_RESPONSE = "X-Stainless-Raw-Response"  # a note of the library to itself, to leave the body unparsed
 
 # The parameters that a request can do without, in the order of giving them up, with how a server's refusal names each.
 _OPTIONAL = {
@@ -99,6 +100,7 @@ class Endpoint:
             "Content-Type": "application/json",
             "Content-Length": str(len(request.content)),
             "User-Agent": "Askwell",
+            _RAW_RESPONSE: request.headers[_RAW_RESPONSE],
         }
         request.headers = httpx2.Headers(headers | ({"Authorization": f"Bearer {self._key}"} if self._key else {}))
 
@@ -133,7 +135,7 @@ class Endpoint:
 
     def _to_give_up(self, error: openai.APIStatusError, sent: Iterable[str]) -> str | None:
         """The parameter that the refusal names. Until one request has worked, a refusal may be about any."""
-        said = error.message
+        said = str(error.body)
         if _failure_of(error.status_code, said) not in (Failure.REFUSED, Failure.SERVER_ERROR):
             return None
         optional = [name for name in _OPTIONAL if name in sent]
@@ -142,7 +144,7 @@ class Endpoint:
         return next(iter(named or (optional if unexplained else ())), None)
 
     def _as_failure(self, error: openai.APIStatusError) -> EndpointError:
-        failure = _failure_of(error.status_code, error.message)
+        failure = _failure_of(error.status_code, str(error.body))
         # A refusal of the key often quotes its two ends, which are too short for `quote` to know.
         said = "" if failure == Failure.BAD_KEY else self.quote(_message_in(error.body))
         detail = f"HTTP {error.status_code}: {said}" if said.strip('"') else f"HTTP {error.status_code}"
