@@ -15,6 +15,7 @@ from askwell.pages import (
     quality,
     review,
     single_sign_on,
+    suggestions,
     trail,
 )
 
@@ -35,6 +36,7 @@ OTHER_ROUTERS = [
         quality,
         review,
         single_sign_on,
+        suggestions,
         trail,
     )
 ]
