@@ -3,6 +3,7 @@
 from askwell.api import (
     accounts,
     budget,
+    endpoint,
     exports,
     items,
     models,
@@ -20,6 +21,7 @@ OTHER_ROUTERS = [
     for module in (
         accounts,
         budget,
+        endpoint,
         exports,
         items,
         models,
