@@ -9,6 +9,7 @@ import pytest
 from askwell.errors import Invalid
 from askwell.upkeep.checks import problems
 from askwell.workflows import importing
+from tests.conftest import Inline
 from tests.data import PLANT_COLUMNS, PLANTS
 from tests.harness import Project, as_csv, ok
 from tests.test_deletion import assert_nothing_is_left
@@ -246,6 +247,20 @@ def test_the_check_finds_damaged_suggestions_and_deleting_the_project_leaves_non
     ok(project.call("DELETE", params={"confirm": "Trial"}))
     site.settle()
     assert_nothing_is_left(site)
+
+
+def test_a_restored_project_has_its_suggestions_and_knows_which_file_gave_them(databases, tmp_path):
+    with databases.installation(Inline) as site:
+        project = site.person("admin", admin=True).create()
+        load(project, as_csv([("A", "yes", "0.5")], COLUMNS), **NAMED)
+        second = load(project, as_csv([("A", "no", "0.9")], COLUMNS))
+        site.output("backup", tmp_path)
+    with databases.installation(Inline) as site:
+        site.output("restore", tmp_path)
+        project = Project(site.person("another", admin=True), 1)
+        assert suggested(project) == {"A": (["no"], 0.9)}
+        remove(project, second)
+        assert suggested(project) == {"A": (["yes"], 0.5)}
 
 
 def upload(client, content, **fields):

@@ -12,12 +12,12 @@ from askwell.items.tables import Item
 from askwell.kinds import Kind
 from askwell.labelling.answers import AnswerIn
 from askwell.labelling.reasons import NoTask
-from askwell.labelling.suggesting import in_use
 from askwell.labelling.tables import Answer, Task
 from askwell.labelling.texts import may_have_cells, text_cells
 from askwell.projects.schemas import LabelOut
 from askwell.projects.tables import LabelIndex, Project
 from askwell.review.flags import FlagIn, add_flag
+from askwell.suggestions.store import in_use
 from askwell.web.access import OwnTask, ProjectMember, TaskHolder
 from askwell.web.context import API_PREFIX, Db, PathId
 from askwell.web.rendering import link_base

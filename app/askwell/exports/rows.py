@@ -92,7 +92,7 @@ class _RowShaper:
     def _suggestions(self, found: Any) -> Iterator[dict[str, Any]]:
         for source in self._sources or ():
             stored, confidence = (getattr(found, f"{name}_{source.id}") for name in ("suggested", "confidence"))
-            if stored is not None and (label_ids := self.in_use(stored)) is not None:
+            if (label_ids := self.in_use(stored)) is not None:
                 yield suggestion_out(self._project, source.name, label_ids, confidence)
 
     def item(self, found: Any) -> dict[str, Any]:
@@ -141,7 +141,7 @@ def _label_source(found: Any, shaper: _RowShaper, selection: Selection) -> dict[
         return {"label_source": "human", "confidence": None, "rejected": False}
     fields = {"label_source": "none", "confidence": found.confidence, "rejected": found.status == Status.REJECTED}
     label_ids, decider = found.guessed, Decider.MODEL
-    if selection.fill_from and label_ids is not None:
+    if selection.fill_from:
         label_ids, decider = shaper.in_use(label_ids), Decider.SUGGESTION
     if label_ids is not None and (found.confidence or 0) >= selection.min_confidence:
         fields |= shaper.labels(label_ids) | {"label_source": "model", "decided_by": decider}

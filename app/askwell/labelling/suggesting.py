@@ -12,8 +12,9 @@ from askwell.items.tables import Import, ImportState, Item, Use
 from askwell.labelling.tables import Query, QueryState, Task, TaskState
 from askwell.labelling.unit_of_work import PROJECT_ID, UnitOfWork
 from askwell.projects.label_sets import LabelSet
-from askwell.projects.tables import LabelIndex, Project
+from askwell.projects.tables import Project
 from askwell.random_sample import ENOUGH_DRAWN, LATER_EVERY, SHUFFLES
+from askwell.suggestions.store import in_use
 from askwell.suggestions.tables import Suggestion
 
 GOAL_CHECK = "check"  # the selector of a goal's random check
@@ -57,14 +58,6 @@ class TaskSuggestion(NamedTuple):
 def shows_suggestions(project: Project) -> bool:
     """A generated sentence has no suggestion, so beside those a suggestion would mark an item as real."""
     return project.show_suggestions and project.generated_pipeline is None
-
-
-def in_use(index: LabelIndex, suggested: LabelSet | None) -> LabelSet | None:
-    """The suggestion in today's labels. One that names a deleted label no longer counts."""
-    if suggested is None:
-        return None
-    label_ids = frozenset(index.merged_into.get(label_id, label_id) for label_id in suggested)
-    return label_ids if label_ids <= index.oldest_ids.keys() else None
 
 
 def _draws_to_come(project: Project, pool: int) -> float:

@@ -18,11 +18,12 @@ from askwell.labelling.answers import PageAnswer
 from askwell.labelling.batches import Outcome
 from askwell.labelling.history import shows_generated
 from askwell.labelling.reasons import NoTask
-from askwell.labelling.suggesting import in_use, shows_suggestions
+from askwell.labelling.suggesting import shows_suggestions
 from askwell.labelling.tables import Task, TaskState
 from askwell.labelling.texts import has_long_texts
 from askwell.projects.tables import Project
 from askwell.review.flags import FlagIn, add_flag
+from askwell.suggestions.store import in_use
 from askwell.web.access import Member, MemberProject, OwnTask, ProjectMember, TaskHolder
 from askwell.web.cards import cards_of
 from askwell.web.context import Db, OptionalId, PathId

@@ -12,11 +12,12 @@ from sqlalchemy.orm import Session
 from askwell.items.service import import_ids
 from askwell.items.tables import LABELLED, Item, Use, published
 from askwell.labelling.resolving import rules_of
-from askwell.labelling.suggesting import ANSWERED_WITH_SUGGESTION, in_use
+from askwell.labelling.suggesting import ANSWERED_WITH_SUGGESTION
 from askwell.models.tables import Finding
 from askwell.projects.label_sets import LabelSet
 from askwell.projects.tables import Project
 from askwell.random_sample import SHUFFLES
+from askwell.suggestions.store import in_use
 from askwell.suggestions.tables import Suggestion, SuggestionSource
 
 Reference = Select[Any]  # items, as their `id`, `label_ids`, `newest_label_id` and `probability` of being drawn

@@ -7,12 +7,13 @@ from sqlalchemy.orm import Session
 
 from askwell.items.tables import Item
 from askwell.labelling.resolving import rules_of
-from askwell.labelling.suggesting import ANSWERED_WITH_SUGGESTION, in_use
+from askwell.labelling.suggesting import ANSWERED_WITH_SUGGESTION
 from askwell.paging import Page, Paging
 from askwell.projects.tables import Project
 from askwell.quality import reference
 from askwell.quality.intervals import Interval, WeightedCount, paired_difference
 from askwell.quality.reference import Judged, Reference, judged, suggestion_of
+from askwell.suggestions.store import in_use
 from askwell.suggestions.tables import SuggestionSource
 
 

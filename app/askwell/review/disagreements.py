@@ -12,11 +12,12 @@ from askwell.db import MAX_ID
 from askwell.errors import Conflict
 from askwell.items.tables import FROM_A_FILE, Item, Status, Use, published
 from askwell.labelling import slots
-from askwell.labelling.suggesting import GOAL_CHECK, in_use
+from askwell.labelling.suggesting import GOAL_CHECK
 from askwell.labelling.tables import Query, QueryState
 from askwell.projects.locking import editing
 from askwell.projects.tables import Project
 from askwell.review.asking import FIRST, own_query
+from askwell.suggestions.store import in_use
 from askwell.suggestions.tables import Disagreement, Suggestion, SuggestionSource
 from askwell.text import Input
 

@@ -1,7 +1,7 @@
 """Storing and reading suggestions. Whatever changes them needs the project locked."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, delete, select
@@ -11,7 +11,7 @@ from askwell.db import insert_many
 from askwell.errors import Conflict, Invalid
 from askwell.formats.columns import listed
 from askwell.projects.label_sets import LabelSet, as_stored
-from askwell.projects.tables import Project
+from askwell.projects.tables import LabelIndex, Project
 from askwell.suggestions.tables import Disagreement, SourceKind, Suggestion, SuggestionSource
 from askwell.text import fold
 
@@ -81,25 +81,25 @@ def put(db: Session, project: Project, source: SuggestionSource, suggestions: It
     note_change(project)
 
 
-def label_reader(project: Project) -> Callable[[LabelSet], LabelSet | None]:
-    """Gives a stored suggestion in the labels that are in use, or None if all that it named have been deleted."""
-    merged_into = project.label_index.merged_into
-    in_use = {label.id for label in project.labels}
+def in_use(index: LabelIndex, suggested: LabelSet | None) -> LabelSet | None:
+    """The suggestion in today's labels. It no longer counts once all that it named have been deleted."""
+    if not suggested:
+        return suggested
+    label_ids = (index.merged_into.get(label_id, label_id) for label_id in suggested)
+    return frozenset(label_id for label_id in label_ids if label_id in index.oldest_ids) or None
 
-    @lru_cache(maxsize=4096)
-    def read(stored: LabelSet) -> LabelSet | None:
-        label_ids = frozenset(merged_into.get(label_id, label_id) for label_id in stored) & in_use
-        return label_ids if label_ids or not stored else None
 
-    return read
+def label_reader(project: Project) -> Callable[[LabelSet | None], LabelSet | None]:
+    """`in_use`, for many suggestions."""
+    return lru_cache(maxsize=4096)(partial(in_use, project.label_index))
 
 
 def suggestions_of(db: Session, project: Project, source_id: int) -> list[Suggested]:
     """All of a source's suggestions, in the labels that are in use."""
-    in_use = label_reader(project)
+    read = label_reader(project)
     found = select(Suggestion.item_id, Suggestion.label_ids, Suggestion.confidence)
     return [
         Suggested(item_id, labels, confidence)
         for item_id, stored, confidence in db.connection().execute(found.where(Suggestion.source_id == source_id))
-        if (labels := in_use(stored)) is not None
+        if (labels := read(stored)) is not None
     ]
