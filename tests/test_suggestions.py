@@ -277,7 +277,9 @@ def test_the_form_brings_a_files_labels_in_to_be_checked(site, admin):
     site.settle(["import"])
     project = Project(admin, 1)
     assert suggested(project, "label") == {"A": (["spam"], None), "B": (["ham"], None), "C": (["spam"], None)}
-    assert project.export() == []
+    assert (project.export(), project.get()["strategy"]) == ([], "check-suggestions")
+    exported = ok(project.send(project.download("csv", rows="all", fill_from="label"), use="seed"))
+    assert (exported["label_column"], exported["labelled"], exported["suggestion_column"]) == ("label", 0, None)
 
     content = as_csv([("D", "eggs", "ham"), ("E", "ham", "ham")], ("text", "class", "prediction"))
     upload_id, _ = upload(client, content, project_id=project.id)

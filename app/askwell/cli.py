@@ -239,8 +239,8 @@ def preview(
     header_row: HeaderRow = None,
     sheet: Sheet = None,
     multiple: Multiple = False,
-    suggestion_column: Annotated[str | None, typer.Option(help="A machine's labels.")] = None,
-    confidence_column: Annotated[str | None, typer.Option(help="How sure that machine was.")] = None,
+    suggestion_column: SuggestionColumn = None,
+    confidence_column: ConfidenceColumn = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every record, one a line.")] = False,
 ) -> None:
     """Show how a file will be read."""

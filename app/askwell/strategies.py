@@ -38,6 +38,8 @@ def _compact(selector: str) -> Pipeline:
 _HERDING = Pipeline("herding", "itself", explores=True, focuses=True)
 _LM_BOUNDARY = Pipeline("aimed", "language_model", ranked=True)
 
+CHECKING = "check-suggestions"
+
 STRATEGIES = {
     strategy.name: strategy
     for strategy in (
@@ -47,7 +49,7 @@ STRATEGIES = {
             "margin", "Real items the model is least sure of", real=Pipeline("margin", "itself"), serves_sets=True
         ),
         Strategy(
-            "check-suggestions",
+            CHECKING,
             "Real items whose suggested label is probably wrong",
             real=Pipeline("suggestions", "itself", steered=False),
             serves_sets=True,

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from askwell.errors import Invalid
-from askwell.formats.columns import cell_of, listed, other_than
+from askwell.formats.columns import cell_of, lacking, listed, other_than
 from askwell.formats.label_cells import LabelCells
 from askwell.formats.pictures import Picture
 from askwell.formats.sheet import Lack, Problem, Row, Sheet
@@ -37,7 +37,9 @@ class Options:
     known_machine_columns: tuple[MachineColumns, ...] = ()  # those that the project's files have used, newest first
 
     def _known_machine_columns(self, sheet: Sheet) -> list[MachineColumns]:
-        return [MachineColumns(*pair) for pair in (*self.known_machine_columns, sheet.machine_columns)]
+        """Where the format says that a column holds people's labels, it does, whatever an earlier file had there."""
+        known = (MachineColumns(*pair) for pair in (*self.known_machine_columns, sheet.machine_columns))
+        return [pair for pair in known if lacking([pair.suggestion or ""], sheet.label_columns)]
 
     def machine_columns(self, sheet: Sheet, columns: Sequence[str], *, beside: Sequence[str | None]) -> MachineColumns:
         named = MachineColumns(self.suggestion_column, self.confidence_column)

@@ -25,6 +25,7 @@ from askwell.projects.label_list import parse_labels
 from askwell.projects.settings import ProjectIn, ProjectPatch
 from askwell.projects.tables import Membership, Project, Role
 from askwell.settings import Settings
+from askwell.strategies import CHECKING
 from askwell.text import Name, validated
 from askwell.web.access import Admin, AdminProject, Me
 from askwell.web.context import READING_TURN, AppSettings, Db, PathId
@@ -73,7 +74,10 @@ def create_project(
         labels = [{"name": name} for name in uploads.read_upload(settings, upload, labels_in, options=options)]
     if not labels:
         raise Invalid("no_labels", "The file has no labels, so write them here: at least two.")
-    given = validated(ProjectIn, settings_in(form, kind) | {"labels": labels, "kind": kind})
+    values = settings_in(form, kind) | {"labels": labels, "kind": kind}
+    if file.checking and values["strategy"] in (None, "auto"):
+        values["strategy"] = CHECKING
+    given = validated(ProjectIn, values)
     with writing(db):
         project = project_settings.create_project(db, given=given, settings=settings, user_id=me.id)
         import_requests.start_import(db, project_id=project.id, draft=draft)

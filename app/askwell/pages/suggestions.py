@@ -14,6 +14,7 @@ from askwell.projects.tables import Project
 from askwell.quality.source_accuracy import MIN_ITEMS, get_source, source_reports
 from askwell.quality.source_comparison import compare, differences
 from askwell.review import disagreements
+from askwell.strategies import CHECKING
 from askwell.text import validated
 from askwell.web.access import AdminProject, Me, ResearchProject
 from askwell.web.cards import Card, cards_of
@@ -23,7 +24,6 @@ from askwell.workflows.project_settings import change_project
 
 router = APIRouter(prefix="/projects/{project_id}/suggestions")
 PAGE = 20
-CHECKING = "check-suggestions"
 SourceId = Annotated[int, Query(ge=1, le=MAX_ID)]
 
 
