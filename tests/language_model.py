@@ -5,6 +5,9 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
+from unittest.mock import patch
+
+from tests.harness import ok
 
 
 class Reply(NamedTuple):
@@ -85,3 +88,11 @@ def serving():
         finally:
             server.released.set()
             server.shutdown()
+
+
+def cancelled_trial(project):
+    """For tests that only need one to exist. The installation has an endpoint for just so long."""
+    with serving() as server, patch.multiple(project.person.installation.settings, **server.settings):
+        project.change(use_endpoint=True)
+        trial = ok(project.call("POST", "/suggestions/trial"))
+        return ok(project.call("POST", f"/suggestions/runs/{trial['id']}/cancel"))

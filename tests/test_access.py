@@ -11,6 +11,7 @@ from askwell.web.access import require_rules
 from tests.conftest import Inline
 from tests.data import with_items
 from tests.harness import as_csv, ok
+from tests.language_model import cancelled_trial
 
 RANKS = ["nobody", "outsider", "annotator", "researcher", "admin"]
 P = "/projects/{project_id}"
@@ -52,6 +53,7 @@ OPENED = {
         *(f"PUT /api/v1{P}/items/{{item_id}}/{name}" for name in ("label", "gold")),
         *(f"GET {prefix}/models/{{model_id}}/download" for prefix in ("", "/api/v1")),
         *("POST /models/{model_id}", "PATCH /api/v1/models/{model_id}", f"GET /api/v1{P}/models/recommended"),
+        f"GET /api/v1{P}/suggestions/runs",
         *(f"POST /api/v1{P}/predict", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
         *(f"GET {P}/questions", f"GET {P}/questions/{{query_id}}", f"POST {P}/questions/{{query_id}}"),
         *(f"GET {prefix}{P}/items/{{item_id}}/image" for prefix in ("", "/api/v1")),
@@ -77,6 +79,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     ids |= {"item_id": 1, "query_id": site.sql("SELECT query_id FROM tasks")[0][0]}
     ids |= {"model_id": project.get("/status")["model"]["id"], "label_id": 1}
     ids |= {"view": "samples", "training_id": ok(project.call("POST", "/models"))["id"]}
+    ids["run_id"] = cancelled_trial(project)["id"]
     clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}
     clients |= {role: project.join(role, role).person.sign_in() for role in ("annotator", "researcher")}
     clients["admin"] = admin.sign_in()

@@ -312,3 +312,19 @@ def test_a_waiting_call_holds_up_no_other_work_and_a_killed_worker_repeats_only_
     assert (last_run(project)["state"], len(suggested(project)["tiny, prompt 1"])) == ("done", 8)
     assert sorted(Counter(llm.texts).values()) == [1] * 7 + [2]
     assert KEY not in site.log.read_text()
+
+
+def test_the_pages_forms_agree_edit_start_and_cancel(admin, llm):
+    project, pages = imported(admin, numbered(3), use_endpoint=False), admin.sign_in()
+
+    def post(path, **fields):
+        return pages.post(f"{project.path}/suggestions/endpoint/{path}", data=fields).status_code
+
+    assert [post("runs", limit=2), post("consent", agreed=True), post("runs", limit=0)] == [409, 303, 422]
+    assert [post("prompt", template="Pick.\r\n{labels}", examples=1), post("runs", limit=2)] == [303, 303]
+    started = last_run(project)
+    assert (started["limit"], started["examples"], started["instructions"][:11]) == (2, 1, "Pick.\n- yes")
+    assert admin.create().call("POST", f"/suggestions/runs/{started['id']}/cancel").status_code == 404
+    assert post(f"runs/{started['id']}/cancel") == 303
+    finish(project)
+    assert (last_run(project)["state"], llm.requests) == ("cancelled", [])

@@ -19,6 +19,7 @@ from askwell.settings import Settings
 from askwell.upkeep import health
 from askwell_worker.bundled import bundled
 from askwell_worker.main import heartbeat
+from tests import language_model
 from tests.conftest import Inline, both_databases, sqlite_only
 from tests.data import with_items
 from tests.harness import Project, as_csv, ok
@@ -208,6 +209,7 @@ def sound_requests(stored):
         "task_id": projects["image"].task()["id"],
         "training_id": ok(projects["generating"].call("POST", "/models", {"kind": "generator"}))["id"],
         "import_id": spare_import,
+        "run_id": language_model.cancelled_trial(stored.text)["id"],
         "token_id": ok(admin.call("POST", "/tokens", {"name": "Spare"}))["id"],
     }
     bodies = {
@@ -224,6 +226,7 @@ def sound_requests(stored):
         "PUT /projects/{project_id}/members/{user_id}": {"role": "annotator", "cap": 50},
         "PUT /tasks/{task_id}/answer": {"label": "ring"},
         "POST /tasks/{task_id}/flag": {"comment": "Blurred"},
+        "PUT /projects/{project_id}/suggestions/prompt": {"examples": 2},
         "POST /projects/{project_id}/predict": {"items": [{"text": "Check the chain."}]},
         "PATCH /models/{model_id}": {"pinned": True},
         "PATCH /projects/{project_id}/annotators/{user_id}": {"set_aside": False},
@@ -234,6 +237,7 @@ def sound_requests(stored):
         "POST /projects/{project_id}/approvals": {"approve": []},
     }
     ok(admin.call("PUT", f"/tasks/{projects['table'].task()['id']}/answer", {"proposal": "square"}))
+    projects["table"].change(use_endpoint=True)
     image = {"project_id": projects["image"].id, "item_id": projects["image"].results("/items")[0]["id"]}
     other_ids = {
         "DELETE /projects/{project_id}": {"project_id": spare.id},
@@ -243,6 +247,7 @@ def sound_requests(stored):
         "GET /projects/{project_id}/items/{item_id}/image": image,
         "POST /tasks/{task_id}/skip": {"task_id": projects["table"].task()["id"]},
         "POST /projects/{project_id}/models": {"project_id": projects["generating"].id},
+        "POST /projects/{project_id}/suggestions/trial": {"project_id": projects["table"].id},
         "GET /projects/{project_id}/trainings": {"project_id": projects["generating"].id},
         "POST /projects/{project_id}/items/{item_id}/queue": {"item_id": record["cases"]["one label"]},
         "POST /projects/{project_id}/proposals/dismiss": {"project_id": projects["table"].id},
@@ -284,7 +289,9 @@ def send_generated_requests(person, operation, ids):
 
 def test_replies_are_as_the_openapi_document_says(databases):
     """Each route gets a sound request and then generated ones, in a release's installation, which has a bit of all."""
-    with opened(databases, FOLDERS[0], "migrate") as stored:
+    with opened(databases, FOLDERS[0], "migrate") as stored, language_model.serving() as llm:
+        vars(stored.site.settings).update(llm.settings)
+        llm.answer = lambda _: language_model.refusal(401)  # so that each run ends at once
         schema = schemathesis.openapi.from_dict(stored.site.client().get("/openapi.json").json())
         operations = {result.ok().label.replace("/api/v1", ""): result.ok() for result in schema.get_all_operations()}
         ids, other_ids, contents = sound_requests(stored)

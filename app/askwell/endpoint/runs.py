@@ -19,6 +19,7 @@ from askwell.projects.tables import Project, ProjectState
 from askwell.settings import Settings
 from askwell.suggestions import store
 from askwell.suggestions.tables import SourceKind, SuggestionSource
+from askwell.text import fold
 
 TRIAL_SIZE = 20
 DEFAULT_LIMIT = 500
@@ -60,9 +61,9 @@ def _source_for(db: Session, project: Project, prompt: Prompt) -> SuggestionSour
     for run in db.scalars(of_project(project.id)):
         if run.source and Prompt(**run.prompt) == prompt:
             return run.source
-    taken = {source.name for source in store.sources_of(db, project.id)}
+    taken = {fold(source.name) for source in store.sources_of(db, project.id)}
     names = (f"{prompt.model[-150:]}, prompt {number}" for number in count(1))
-    return store.source_named(db, project, next(name for name in names if name not in taken), SourceKind.ENDPOINT)
+    return store.source_named(db, project, next(name for name in names if fold(name) not in taken), SourceKind.ENDPOINT)
 
 
 def start(db: Session, settings: Settings, *, project_id: int, limit: int | None) -> Run:
