@@ -12,6 +12,7 @@ from tests.conftest import Inline
 from tests.data import with_items
 from tests.harness import as_csv, ok
 from tests.language_model import cancelled_trial
+from tests.suggested import suggest
 
 RANKS = ["nobody", "outsider", "annotator", "researcher", "admin"]
 P = "/projects/{project_id}"
@@ -33,6 +34,7 @@ OPENED = {
             f"GET /api/v1{P}/{name}"
             for name in ("members", "trainings", "imports", "status", "models", "export", "export/count")
         ),
+        *(f"{method} /api/v1{P}/suggestions" for method in ("GET", "PUT")),
         *(f"POST {prefix}{P}/export/rest" for prefix in ("", "/api/v1")),
         *(f"GET {P}/{name}" for name in ("model", "quality", "budget", "changes", "ledger/export", "items/{item_id}")),
         f"GET {P}/items/{{item_id}}/whole",
@@ -45,6 +47,12 @@ OPENED = {
             for name in ("agreement", "annotators", "answers", "changes", "proposals", "progress")
         ),
         *(f"GET /api/v1{P}/{name}" for name in ("spending", "ledger", "ledger/export", "items", "items/{item_id}")),
+        *(f"GET {P}/suggestions", f"POST {P}/suggestions", f"GET {P}/suggestions/comparison"),
+        *(
+            f"GET /api/v1{P}/suggestions/{name}"
+            for name in ("accuracy", "agreement", "comparison", "comparison/items", "disagreements")
+        ),
+        f"POST /api/v1{P}/suggestions/disagreements/queue",
         *(f"GET /api/v1{P}/holds", f"DELETE /api/v1{P}/items/{{item_id}}/queue"),
         *(
             f"POST /api/v1{P}/{name}"
@@ -71,6 +79,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     site.sql(
         "INSERT INTO pictures VALUES (1, 'image/png', 1, '.png', (SELECT digest FROM items WHERE id = 1))"
     )  # so that one project serves all routes
+    suggest(project, lambda text: ["yes"])
     owner = project.join("owner")
     task = owner.task()
     ok(owner.answer(task))
@@ -101,6 +110,9 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
             allowed = []  # they are someone else's
         if "{import_id}" in route.path:
             ids["import_id"] = project.load("One more\n", "more.txt")["id"]
+        if "{source_id}" in route.path:
+            given = {"source": "spare", "suggestions": [{"item_id": 1, "label": "yes"}]}
+            ids["source_id"] = ok(project.call("PUT", "/suggestions", given))["id"]
         ok(project.call("PUT", f"/members/{owner.person.id}", {"role": "annotator"}))
         replies = {}
         for rank, client in clients.items():

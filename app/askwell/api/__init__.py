@@ -12,6 +12,7 @@ from askwell.api import (
     quality,
     review,
     status,
+    suggestions,
     trail,
 )
 
@@ -29,6 +30,7 @@ OTHER_ROUTERS = [
         quality,
         review,
         status,
+        suggestions,
         trail,
     )
 ]
