@@ -11,6 +11,8 @@ from askwell.web.access import require_rules
 from tests.conftest import Inline
 from tests.data import with_items
 from tests.harness import as_csv, ok
+from tests.language_model import cancelled_trial
+from tests.suggested import suggest
 
 RANKS = ["nobody", "outsider", "annotator", "researcher", "admin"]
 P = "/projects/{project_id}"
@@ -32,6 +34,7 @@ OPENED = {
             f"GET /api/v1{P}/{name}"
             for name in ("members", "trainings", "imports", "status", "models", "export", "export/count")
         ),
+        *(f"{method} /api/v1{P}/suggestions" for method in ("GET", "PUT")),
         *(f"POST {prefix}{P}/export/rest" for prefix in ("", "/api/v1")),
         *(f"GET {P}/{name}" for name in ("model", "quality", "budget", "changes", "ledger/export", "items/{item_id}")),
         *(f"GET {prefix}{P}/shares{tail}" for prefix in ("", "/api/v1") for tail in ("", "/export")),
@@ -45,6 +48,12 @@ OPENED = {
             for name in ("agreement", "annotators", "answers", "changes", "proposals", "progress")
         ),
         *(f"GET /api/v1{P}/{name}" for name in ("spending", "ledger", "ledger/export", "items", "items/{item_id}")),
+        *(f"GET {P}/suggestions", f"POST {P}/suggestions", f"GET {P}/suggestions/comparison"),
+        *(
+            f"GET /api/v1{P}/suggestions/{name}"
+            for name in ("accuracy", "agreement", "comparison", "comparison/items", "disagreements")
+        ),
+        f"POST /api/v1{P}/suggestions/disagreements/queue",
         *(f"GET /api/v1{P}/holds", f"DELETE /api/v1{P}/items/{{item_id}}/queue"),
         *(
             f"POST /api/v1{P}/{name}"
@@ -53,6 +62,7 @@ OPENED = {
         *(f"PUT /api/v1{P}/items/{{item_id}}/{name}" for name in ("label", "gold")),
         *(f"GET {prefix}/models/{{model_id}}/download" for prefix in ("", "/api/v1")),
         *("POST /models/{model_id}", "PATCH /api/v1/models/{model_id}", f"GET /api/v1{P}/models/recommended"),
+        f"GET /api/v1{P}/suggestions/runs",
         *(f"POST /api/v1{P}/predict", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
         *(f"GET {P}/questions", f"GET {P}/questions/{{query_id}}", f"POST {P}/questions/{{query_id}}"),
         *(f"GET {prefix}{P}/items/{{item_id}}/image" for prefix in ("", "/api/v1")),
@@ -70,6 +80,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     site.sql(
         "INSERT INTO pictures VALUES (1, 'image/png', 1, '.png', (SELECT digest FROM items WHERE id = 1))"
     )  # so that one project serves all routes
+    suggest(project, lambda text: ["yes"])
     owner = project.join("owner")
     task = owner.task()
     ok(owner.answer(task))
@@ -78,6 +89,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     ids |= {"item_id": 1, "query_id": site.sql("SELECT query_id FROM tasks")[0][0]}
     ids |= {"model_id": project.get("/status")["model"]["id"], "label_id": 1}
     ids |= {"view": "samples", "training_id": ok(project.call("POST", "/models"))["id"]}
+    ids["run_id"] = cancelled_trial(project)["id"]
     clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}
     clients |= {role: project.join(role, role).person.sign_in() for role in ("annotator", "researcher")}
     clients["admin"] = admin.sign_in()
@@ -99,6 +111,9 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
             allowed = []  # they are someone else's
         if "{import_id}" in route.path:
             ids["import_id"] = project.load("One more\n", "more.txt")["id"]
+        if "{source_id}" in route.path:
+            given = {"source": "spare", "suggestions": [{"item_id": 1, "label": "yes"}]}
+            ids["source_id"] = ok(project.call("PUT", "/suggestions", given))["id"]
         ok(project.call("PUT", f"/members/{owner.person.id}", {"role": "annotator"}))
         replies = {}
         for rank, client in clients.items():

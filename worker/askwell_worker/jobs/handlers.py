@@ -23,6 +23,7 @@ from askwell_worker.jobs import (
     refill,
     shares,
     similar,
+    suggest,
     train,
 )
 from askwell_worker.runner import running
@@ -54,6 +55,7 @@ HANDLERS: dict[JobKind, running.Handler] = {
     JobKind.INSPECT: inspect.inspect,
     JobKind.EXPLAIN: explain.explain,
     JobKind.PREDICT: predict.predict,
+    JobKind.SUGGEST: suggest.suggest,
 }
 
 
