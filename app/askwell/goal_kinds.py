@@ -13,6 +13,7 @@ _Share = Annotated[float, Field(ge=0.5, le=1)]
 class _Goal(Input):
     # The share of the queries that are drawn for the random sample. None leaves that to the strategy.
     sample_share: ClassVar[float | None] = None
+    keeps_sampling: ClassVar[bool] = True  # now and then, once the sample is large enough for a first estimate
 
 
 class ClassifierGoal(_Goal):
@@ -24,6 +25,7 @@ class ClassifierGoal(_Goal):
 class LabelAllGoal(_Goal):
     """Every item gets a label, from people or the model, and this share of them is the one that people would give."""
 
+    keeps_sampling = False  # its check has a sample of its own
     kind: Literal["label_all"] = "label_all"
     accuracy: _Share = 0.95
     confidence: _Confidence = 0.95
@@ -61,3 +63,6 @@ GoalSpec = Annotated[
 ]
 GOAL_KINDS: dict[str, type[BaseModel]] = {tag.tag: goal for goal, tag in map(get_args, get_args(get_args(GoalSpec)[0]))}
 GOAL_SPECS: TypeAdapter[GoalSpec] = TypeAdapter(GoalSpec)
+
+
+DEFAULT_GOAL = ClassifierGoal()

@@ -17,12 +17,12 @@ def default_share(strategy: Strategy, generated_share: float, goal: GoalSpec) ->
     return min(DEFAULT_SHARE, real_share) if strategy.samples else 0.0
 
 
-def is_due(share: float, *, started: int, drawn: int, shrinks: bool) -> bool:
+def is_due(share: float, *, started: int, drawn: int, shrinks: bool, goal: GoalSpec) -> bool:
     """Whether the next query is drawn, given how many were started and how many of those were drawn.
 
     The default share `shrinks` once the sample has done its work. One that a user has set does not.
     """
-    if shrinks and share < 1 and drawn >= ENOUGH_DRAWN and (started + 1) % LATER_EVERY:
+    if shrinks and share < 1 and drawn >= ENOUGH_DRAWN and ((started + 1) % LATER_EVERY or not goal.keeps_sampling):
         return False
     return drawn + 1 <= share * (started + 1) + 1e-9
 

@@ -12,12 +12,12 @@ from askwell.db import now
 from askwell.items.tables import Item
 from askwell.labelling import gold, queue, slots
 from askwell.labelling.reasons import NoTask, why_barred, why_no_task
-from askwell.labelling.suggesting import GOAL_CHECK, suggestion_for
+from askwell.labelling.suggesting import suggestion_for
 from askwell.labelling.tables import FIRST, Query, QueryState, Task, TaskState
 from askwell.labelling.unit_of_work import PROJECT_ID, UnitOfWork, select_objects
 from askwell.projects.tables import GoalState
 from askwell.statements import InList, fetch
-from askwell.strategies import FALLBACK, UNIFORM
+from askwell.strategies import CHECK, FALLBACK, UNIFORM
 
 _USER_ID = bindparam("user", type_=Task.user_id.type)
 _ANSWERED_OR_LEASED = (Task.state == TaskState.ANSWERED) | (Task.state == TaskState.LEASED)
@@ -171,6 +171,6 @@ class Leasing:
                 return self._lease(user_id, None, check.item, check.shortlist)
             if found := self._next_query(user_id):
                 query, item = found
-                return self._lease(user_id, query, item, None if query.selector == GOAL_CHECK else query.shortlist)
+                return self._lease(user_id, query, item, None if query.selector == CHECK else query.shortlist)
         with Session(work.connection()) as db:
             return why_no_task(db, project, user_id, capped=capped)

@@ -64,7 +64,9 @@ def wants_draw(project: Project, *, ready: bool) -> bool:
 
 def _sample_is_due(project: Project) -> bool:
     shrinks = project.evaluation_share is None
-    return random_sample.is_due(project.uniform_share, started=project.chosen, drawn=project.drawn, shrinks=shrinks)
+    return random_sample.is_due(
+        project.uniform_share, started=project.chosen, drawn=project.drawn, shrinks=shrinks, goal=project.goal
+    )
 
 
 def count_new_query(project: Project) -> None:

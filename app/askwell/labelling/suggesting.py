@@ -14,10 +14,10 @@ from askwell.labelling.unit_of_work import PROJECT_ID, UnitOfWork
 from askwell.projects.label_sets import LabelSet
 from askwell.projects.tables import Project
 from askwell.random_sample import ENOUGH_DRAWN, LATER_EVERY, SHUFFLES
+from askwell.strategies import CHECK
 from askwell.suggestions.store import in_use
 from askwell.suggestions.tables import Suggestion
 
-GOAL_CHECK = "check"  # the selector of a goal's random check
 MIN_WITHHELD, MAX_WITHHELD = 0.1, 0.5  # shares of the items that could show a suggestion
 _SPARE_ITEMS = 5
 
@@ -86,7 +86,7 @@ def suggestion_for(work: UnitOfWork, query: Query) -> TaskSuggestion:
     the draws get that far. Whatever they have passed or can still reach has no suggestion.
     """
     project = work.project
-    if not shows_suggestions(project) or query.selector == GOAL_CHECK:
+    if not shows_suggestions(project) or query.selector == CHECK:
         return TaskSuggestion()
     for stored, shuffle, first_unasked, labelled_by_files in work.rows(_SUGGESTIONS, item=query.item_id):
         pool = max(1, project.item_count - int(labelled_by_files or 0))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 from pydantic import AfterValidator, BaseModel, Field, create_model
 from pydantic.fields import FieldInfo
 
-from askwell.goal_kinds import ClassifierGoal, GoalSpec
+from askwell.goal_kinds import DEFAULT_GOAL, GoalSpec
 from askwell.kinds import Kind
 from askwell.parameters import Parameters
 from askwell.projects.schemas import LabelIn, LabelOut, distinct_labels
@@ -42,7 +42,7 @@ class ProjectSettings(Input):
 
     name: Annotated[Name, Trait.FOR_ANNOTATORS]
     budget: Annotated[int, Trait.FOR_ANNOTATORS] = Field(ge=0, le=10**9, description="How many answers may be charged.")
-    goal: GoalSpec = Field(default=ClassifierGoal(), description="What the work is for, and so when it stops.")
+    goal: GoalSpec = Field(default=DEFAULT_GOAL, description="What the work is for, and so when it stops.")
     multiple: Annotated[bool, Trait.FOR_ANNOTATORS] = Field(
         default=False, description="An item can have several labels, or none. It can be turned on later, but not off."
     )

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from askwell import random_sample
 from askwell.accounts.tables import User
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
-from askwell.goal_kinds import GOAL_SPECS, GoalSpec
+from askwell.goal_kinds import DEFAULT_GOAL, GOAL_SPECS, GoalSpec
 from askwell.kinds import Kind
 from askwell.parameters import Parameters
 from askwell.projects.label_sets import LabelSet, only_label
@@ -190,9 +190,10 @@ class Project(Base):
     @property
     def goal(self) -> GoalSpec:
         """The label of `find_all` is the focus label, so it follows renaming and merging."""
-        stored = self.stored_goal or {"kind": "classifier"}
-        searched = {"label": self.focus_label} if stored["kind"] == "find_all" else {}
-        return GOAL_SPECS.validate_python(stored | searched)
+        if self.stored_goal is None:
+            return DEFAULT_GOAL
+        searched = {"label": self.focus_label} if self.stored_goal["kind"] == "find_all" else {}
+        return GOAL_SPECS.validate_python(self.stored_goal | searched)
 
     @property
     def uniform_share(self) -> float:

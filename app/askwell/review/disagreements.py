@@ -12,11 +12,11 @@ from askwell.db import MAX_ID
 from askwell.errors import Conflict
 from askwell.items.tables import FROM_A_FILE, Item, Status, Use, published
 from askwell.labelling import slots
-from askwell.labelling.suggesting import GOAL_CHECK
 from askwell.labelling.tables import Query, QueryState
 from askwell.projects.locking import editing
 from askwell.projects.tables import Project
 from askwell.review.asking import FIRST, own_query
+from askwell.strategies import CHECK
 from askwell.suggestions.store import in_use
 from askwell.suggestions.tables import Disagreement, Suggestion, SuggestionSource
 from askwell.text import Input
@@ -48,7 +48,7 @@ class Disagreements:
 
 def _unasked(project: Project) -> ColumnElement[bool]:
     """A ready query has been put to nobody yet. A goal's check has to stay one."""
-    asked = exists().where(Query.item_id == Item.id, (Query.state != QueryState.READY) | (Query.selector == GOAL_CHECK))
+    asked = exists().where(Query.item_id == Item.id, (Query.state != QueryState.READY) | (Query.selector == CHECK))
     # With + 0, the database goes by the few items that are named, and not through all of the project's.
     own = (Item.project_id + 0 == project.id) & FROM_A_FILE & published()
     return own & (Item.use == Use.POOL) & (Item.status == Status.UNLABELLED) & ~asked

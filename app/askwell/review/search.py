@@ -29,7 +29,7 @@ from askwell.jobs.waiting import ask_worker
 from askwell.kinds import Kind
 from askwell.labelling.gold_scores import missed_gold
 from askwell.labelling.late_labels import unknown_for
-from askwell.labelling.tables import Answer, Query, QueryState, Task, TaskState
+from askwell.labelling.tables import UNASKED, Answer, Query, QueryState, Task, TaskState
 from askwell.models.tables import Finding
 from askwell.paging import Paging, rows_in
 from askwell.projects.label_sets import NO_LABELS, has_label
@@ -48,6 +48,7 @@ class Show(StrEnum):
     NONE_APPLIES = "none_applies"
     REJECTED = "rejected"
     DISPUTED = "disputed"
+    UNDECIDED = "undecided"
     SUSPECT = "suspect"
     FLAGGED = "flagged"
     GOLD = "gold"
@@ -108,6 +109,8 @@ def _shown(project: Project, show: Show) -> ColumnElement[bool]:
         Show.NONE_APPLIES: own & (Item.label_ids == NO_LABELS),
         Show.REJECTED: own & has_status(Status.REJECTED),
         Show.DISPUTED: own & has_status(Status.DISPUTED),
+        Show.UNDECIDED: Item.id.in_(queries.where(Query.state.not_in(UNASKED)))
+        & Item.status.not_in([Status.LABELLED, Status.REJECTED]),
         Show.SUSPECT: LABELLED,
         Show.FLAGGED: Item.id.in_(open_flags(project.id).with_only_columns(Flag.item_id)),
         Show.GOLD: own & Item.gold.is_not(None),

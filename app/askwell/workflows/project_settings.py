@@ -12,7 +12,7 @@ from askwell.budget.ledger import set_total
 from askwell.db import writing
 from askwell.endpoint import runs
 from askwell.errors import Conflict, Invalid
-from askwell.goal_kinds import ClassifierGoal
+from askwell.goal_kinds import DEFAULT_GOAL
 from askwell.items.columns import resolve_left_out
 from askwell.jobs import service as jobs
 from askwell.kinds import Kind, default_encoder, require_fit
@@ -124,7 +124,7 @@ def _set_goal(project: Project, goal: dict[str, Any]) -> None:
     if label := goal.get("label"):
         _set_focus_label(project, label)
     stored = {name: value for name, value in goal.items() if name != "label"}
-    project.stored_goal = None if goal["kind"] == ClassifierGoal().kind else stored
+    project.stored_goal = None if goal["kind"] == DEFAULT_GOAL.kind else stored
     project.goal_state = GoalState.OPEN
     project.chosen = project.drawn = 0  # or a larger share of draws would have to catch up
 

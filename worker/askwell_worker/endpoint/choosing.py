@@ -14,7 +14,7 @@ from askwell.endpoint.prompts import Prompt
 from askwell.endpoint.tables import Run
 from askwell.items.tables import Item, Use
 from askwell.labelling.examples import labelled_sets
-from askwell.labelling.suggesting import GOAL_CHECK
+from askwell.labelling.suggesting import CHECK
 from askwell.labelling.tables import Query
 from askwell.projects.label_sets import LabelSet
 from askwell_worker.engine.arrays import Ids, Rows, nearest
@@ -44,7 +44,7 @@ def _measuring_ids(db: Session, snapshot: Snapshot) -> Ids:
     next_drawn = _without(item_ids.pool, asked)[: min(NEXT_DRAWS, len(item_ids.pool) // 4)]
     sample_soon = item_ids.random_sample(np.concatenate([asked, next_drawn]))
     gold = db.scalars(select(Item.id).where(Item.project_id == project_id, Item.gold.is_not(None))).all()
-    checks = db.scalars(select(Query.item_id).where(Query.project_id == project_id, Query.selector == GOAL_CHECK)).all()
+    checks = db.scalars(select(Query.item_id).where(Query.project_id == project_id, Query.selector == CHECK)).all()
     return np.concatenate([sample_soon, item_ids.test, _ids(gold), _ids(checks)])
 
 

@@ -105,6 +105,17 @@ class Suggestions:
             lambda: fit_trust(self.held_out, self.features_of(rows), self.truth(labels), free_bias=free_bias),
         )
 
+    def widen(self, rows: Rows) -> Vectors:
+        """The items' vectors, with their features at the end."""
+        return np.hstack([self.pool.embeddings.vectors[rows], self.features_of(rows).reshape(len(rows), -1)])
+
+    def refitted(self, classifier: Linear, positions: Rows) -> Linear:
+        """A model of widened vectors, whose trust is learnt from only these of the labelled items."""
+        rows, labels = self._calibrated_on
+        at = positions[positions < len(rows)]
+        trust = fit_trust(self.held_out[at], self.features_of(rows[at]), self.truth(labels[at]))
+        return trust.widened(classifier, self.classes)
+
     def taught(self, classifier: Linear) -> Linear:
         """The classifier with what the suggestions teach about any item. `offsets` adds an item's own suggestions."""
         taught = self.trust().folded(classifier, self.classes, self.imitations)

@@ -20,7 +20,8 @@ from askwell.models.tables import NEAREST, Assessment
 from askwell.projects.keys import shortlist_size
 from askwell.projects.locking import locked
 from askwell_worker.context import WorkerContext
-from askwell_worker.engine.arrays import Floats, Ids, Rows
+from askwell_worker.disagreements import find_disagreements, replace_disagreements
+from askwell_worker.engine.arrays import Floats, Ids, Rows, Vectors
 from askwell_worker.engine.classifiers import Classifier, Linear, Nearest
 from askwell_worker.engine.classifiers.per_label import fit_linear
 from askwell_worker.engine.evaluation.assessment import Assessor, BaseAssessor, History
@@ -30,6 +31,7 @@ from askwell_worker.engine.evaluation.share_report import report_shares
 from askwell_worker.engine.label_sets import are_sets, are_varied, as_set
 from askwell_worker.engine.pool import ItemIds
 from askwell_worker.engine.state import LearningState
+from askwell_worker.engine.suggestions import Suggestions
 from askwell_worker.snapshot import Snapshot, read_examples, read_snapshot, read_state
 
 SLICE_SECONDS = 2.5
@@ -41,6 +43,10 @@ class _OutOfTime(Exception):
     pass
 
 
+def _learnt_from(snapshot: Snapshot, state: LearningState) -> Suggestions | None:
+    return None if snapshot.project.classifier == NEAREST else state.suggestions
+
+
 @dataclass
 class _Work:
     """An assessment's inputs are frozen until it is done, however many slices that takes."""
@@ -48,6 +54,7 @@ class _Work:
     snapshot: Snapshot
     state: LearningState
     ids: Ids
+    positions: Rows  # of the history's items among the state's labelled ones
     history: History
     sampling_probabilities: Floats  # 0 for an item that is not in the random sample
     unmeasured: int  # pool items of new files that have too few draws to count
@@ -65,13 +72,17 @@ class _Work:
         if self.snapshot.project.classifier == NEAREST:
             return Nearest.fit(history.vectors[at], history.labels[at])
         inputs = self.ids[at].tobytes() + history.labels[at].tobytes() + self.snapshot.stats_stamp.encode()
+        if suggestions := _learnt_from(self.snapshot, self.state):
+            inputs += f"{self.snapshot.project.suggestions_revision} {len(self.snapshot.pool.corpus)}".encode()
         if (key := hashlib.blake2b(inputs).digest()) not in self.fits:
             if key not in self.earlier_fits and self.fitting_seconds > SLICE_SECONDS:
                 raise _OutOfTime
             assert stats
             start = time.monotonic()
-            earlier = self.earlier_fits.get(key)
-            self.fits[key] = earlier or fit_linear(history.vectors[at], history.labels[at], history.classes, stats)
+            if (fit := self.earlier_fits.get(key)) is None:
+                fit = fit_linear(history.vectors[at, : len(stats.centre)], history.labels[at], history.classes, stats)
+                fit = suggestions.refitted(fit, self.positions[at]) if suggestions else fit
+            self.fits[key] = fit
             self.fitting_seconds += time.monotonic() - start
         return self.fits[key]
 
@@ -120,18 +131,23 @@ def _begin(db: Session, snapshot: Snapshot, state: LearningState, earlier_fits: 
     test = read_examples(db, project.id, test=True)
     test_rows, test_labels = embeddings.rows_and_labels(test)
     probabilities, weights, unmeasured = _sampling(snapshot.item_ids, state.asked_ids, ids)
+
+    def vectors(of: Rows) -> Vectors:
+        suggestions = _learnt_from(snapshot, state)
+        return suggestions.widen(of) if suggestions else embeddings.vectors[of]
+
     history = History(
-        vectors=embeddings.vectors[rows[order]],
+        vectors=vectors(rows[order]),
         labels=labels[order],
         spent=np.where(spent[order] < 0, seeds if project.charge_seed else 0, spent[order]),
         sample_weight=weights,
         seeds=seeds,
         classes=np.sort(snapshot.classes),
-        reference=embeddings.vectors[snapshot.pool.reference],
-        test=(embeddings.vectors[test_rows], test_labels) if 0 < len(test_rows) == len(test.ids) else None,
+        reference=vectors(snapshot.pool.reference),
+        test=(vectors(test_rows), test_labels) if 0 < len(test_rows) == len(test.ids) else None,
         focus=project.focus_label_id,
     )
-    return _Work(snapshot, state, ids, history, probabilities, 0 if history.test else unmeasured, earlier_fits)
+    return _Work(snapshot, state, ids, order, history, probabilities, 0 if history.test else unmeasured, earlier_fits)
 
 
 def _findings(work: _Work) -> list[NewFinding]:
@@ -180,10 +196,16 @@ def assess(context: WorkerContext, job: Job) -> dict[str, Any] | None:
     with context.database.snapshot() as db:
         snapshot = read_snapshot(context, db, job.project_id)
         cache: dict[str, Any] = context.cached(snapshot.project, "assessment", snapshot.space.id, dict)
+        state = None
         if (work := cache.pop("work", None)) is None:
             state = read_state(db, snapshot)
             work = _begin(db, snapshot, state, cache.get("fits", {}))
+    if state and state.sources:
+        found = find_disagreements(state)
+        with context.database.session() as db, locked(db, job.project_id):
+            replace_disagreements(db, job.project_id, found)
     if work is None:
+        assert state
         if not are_varied(state.examples.labels):
             _publish(snapshot, None, [])
         return {"revision": snapshot.project.revision}

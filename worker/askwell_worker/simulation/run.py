@@ -220,7 +220,9 @@ class Run:
         item_id = self.ready[0]
         share = self.protocol.evaluation_share(self.strategy)
         shrinks = not self.protocol.sets_evaluation_share
-        if random_sample.is_due(share, started=len(self.asked), drawn=self.drawn, shrinks=shrinks):
+        if random_sample.is_due(
+            share, started=len(self.asked), drawn=self.drawn, shrinks=shrinks, goal=self.protocol.goal
+        ):
             self.drawn += 1
             undrawn = self.pool.item_ids.pool[len(self.pool.item_ids.random_sample(self.asked)) :]
             item_id = int(undrawn[0]) if len(undrawn) else item_id

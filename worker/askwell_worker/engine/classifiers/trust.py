@@ -17,6 +17,7 @@ from askwell_worker.engine.label_sets import UNKNOWN, YES, are_sets
 
 WEIGHT_MEANS, WEIGHT_DEVIATIONS = np.array([1, 0.5, 0]), np.array([3, 2, 0.5])  # by a source's feature
 SCALE_DEVIATION, BIAS_DEVIATION, CONFUSION_DEVIATION = 0.4, 0.3, 0.5
+PRIOR_DOUBT = 2.0  # the log odds against a source, before any answer
 BELIEVED_WEIGHTS = np.array([SLOPE_PRIOR[0], 2, 0])
 UNSEEN = -8.0  # the score of a class that the classifier has never met, which a suggestion can outweigh
 
@@ -52,19 +53,41 @@ class Trust:
         weighted = np.einsum("nskc,sk->nc", features, self.weights)
         return np.asarray(self.scale * own + self.bias + weighted + confused, np.float32)
 
-    def folded(self, classifier: Linear, classes: Labels, imitations: Sequence[Imitation]) -> Linear:
-        """The same model for items with no suggestion, which is linear."""
+    def _scaled(self, classifier: Linear, classes: Labels) -> Linear:
+        """The classifier's part of the scores."""
         own = classes.searchsorted(classifier.classes)
-        weights = np.zeros((len(classes), classifier.weights.shape[1]))
-        bias, share_offsets = np.full(len(classes), UNSEEN), np.zeros(len(classes))
+        weights = np.zeros((len(classes), classifier.weights.shape[1]), np.float32)
+        bias, share_offsets = np.full(len(classes), UNSEEN, np.float32), np.zeros(len(classes), np.float32)
         weights[own], bias[own], share_offsets[own] = classifier.weights, classifier.bias, classifier.share_offsets
-        weights, bias, share_offsets = self.scale * weights, self.scale * bias + self.bias, self.scale * share_offsets
-        for imitation, by_feature, confusion in zip(imitations, self.weights, self.confusion, strict=True):
-            mixing = confusion.T + (by_feature[EXPECTED] + by_feature[GIVEN]) * np.eye(len(classes))
-            weights += mixing @ imitation.weights
-            bias += mixing @ imitation.bias
-        weights32, bias32, offsets32 = (part.astype(np.float32) for part in (weights, bias, share_offsets))
-        return replace(classifier, classes=classes, weights=weights32, bias=bias32, share_offsets=offsets32)
+        return replace(
+            classifier,
+            classes=classes,
+            weights=self.scale * weights,
+            bias=self.scale * bias + self.bias,
+            share_offsets=self.scale * share_offsets,
+        )
+
+    @property
+    def _by_feature(self) -> Vectors:
+        """(c, s, 3, c): each class's weights on the features."""
+        found: Vectors = np.einsum("sk,cd->cskd", self.weights, np.eye(len(self.bias), dtype=np.float32))
+        found[:, :, GIVEN] += self.confusion.transpose(2, 0, 1)
+        return found
+
+    def folded(self, classifier: Linear, classes: Labels, imitations: Sequence[Imitation]) -> Linear:
+        """The same model for items with no suggestion, which is linear in their vectors."""
+        scaled = self._scaled(classifier, classes)
+        weights, bias = scaled.weights, scaled.bias
+        for imitation, own in zip(imitations, self._by_feature.swapaxes(0, 1), strict=True):
+            mixing = own[:, EXPECTED] + own[:, GIVEN]
+            weights = weights + mixing @ imitation.weights
+            bias = bias + mixing @ imitation.bias
+        return replace(scaled, weights=weights, bias=bias)
+
+    def widened(self, classifier: Linear, classes: Labels) -> Linear:
+        """The same model for vectors that have the items' features at their end."""
+        scaled = self._scaled(classifier, classes)
+        return replace(scaled, weights=np.hstack([scaled.weights, self._by_feature.reshape(len(classes), -1)]))
 
 
 def _flat(trust: Trust) -> NDArray[np.float64]:
@@ -119,7 +142,7 @@ def fit_trust(own: Vectors, features: Vectors, truth: Labels, *, free_bias: bool
     """
     sources = range(features.shape[1])
     without = _held_out_loss(own, features[:, :0], truth) if sources else 0
-    credit = expit(np.array([without - _held_out_loss(own, features[:, [at]], truth) - 1 for at in sources]))
+    credit = expit(np.array([without - _held_out_loss(own, features[:, [at]], truth) - PRIOR_DOUBT for at in sources]))
     bias_deviation = 1 if free_bias else BIAS_DEVIATION * credit.max(initial=0)
     return _fit(own, features, truth, *_prior(credit, own.shape[1], bias_deviation))
 
