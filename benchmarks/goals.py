@@ -15,6 +15,7 @@ from benchmarks.texts import RANDOM_SEED, changed, experiment_on, parser_of, pri
 
 SUGGESTED = ("misinfo", "phrases")
 REVIEWS = ("adhd", "triptans", "kitchenham", "nsaids", "bannach-brown", "beta-blockers")
+FIRST_FILE, WEEKLY_FILE = 5000, 500
 RECORDS = Options(("title", "abstract"), label_column="label")
 
 
@@ -69,19 +70,52 @@ def find_all(given, experiment, name):
     yield [name, len(relevant), relevant.sum(), *(f"{figure:.1%}" for figure in figures)]
 
 
+def weekly(given, experiment, name):
+    """A first file of 5,000 items, and then files of 500, with the goal reached after each."""
+    experiment = changed(experiment, goal=LabelAllGoal(), batch_size=25)
+    ends = range(FIRST_FILE, len(experiment.vectors) + 1, WEEKLY_FILE)[:4]
+    results = []
+    for number in range(given.runs):
+        project = experiment.project(number)
+        project.seed = project.seed[:0]
+        run, every = Run(project, STRATEGIES["auto"], None), project.item_ids
+        arrival = np.random.default_rng(number).permutation(len(every.pool))
+        files = np.searchsorted(ends, arrival, side="right")
+        for file, end in enumerate(ends):
+            here, before = arrival < end, run.spent
+            run.pool = replace(project.pool, item_ids=replace(every, pool=every.pool[here], files=files[here]))
+            while run.ask_batch():
+                pass
+            wrong = sum(
+                np.count_nonzero(
+                    (check.predicted != experiment.data.labels[check.ranked]) & ~np.isin(check.ranked, run.asked)
+                )
+                for check in run.progress.checks
+            )
+            results.append([file, run.spent - before, 1 - wrong / end])
+    for file, end in enumerate(ends):
+        _, answers, accuracy = np.array([result for result in results if result[0] == file]).T
+        yield [name, end, f"{answers.mean():.0f}", f"{accuracy.min():.1%}"]
+
+
+HEADERS = {
+    label_all: ["set", "suggestions", "goal", "answered (%)", "true accuracy", "lowest"],
+    find_all: ["review", "records", "relevant", "read at 95% recall", "read at the stop", "true recall", "lowest"],
+    weekly: ["set", "items so far", "answers for the last file", "lowest true accuracy"],
+}
+
+
 def main():
     parser = parser_of(__doc__, sets=(*SUGGESTED, "sst2", "trec", "banking77", *REVIEWS), runs=4)
     parser.add_argument("--accuracies", type=float, nargs="+", default=(0.95, 0.9))
     parser.add_argument("--no-seed", action="store_true", help="start a review from its labels' names alone")
+    parser.add_argument("--weekly", action="store_true", help="add files of 500 to a first one of 5,000")
     given = parser.parse_args()
-    headers = {
-        label_all: ["set", "suggestions", "goal", "answered (%)", "true accuracy", "lowest"],
-        find_all: ["review", "records", "relevant", "read at 95% recall", "read at the stop", "true recall", "lowest"],
-    }
-    for goal, header in headers.items():
-        names = [name for name in given.sets if (name in REVIEWS) == (goal is find_all)]
-        rows = (row for name in names for row in goal(given, whole_file(given, name), name))
-        print_table(header, rows)
+    goals = {find_all: [name for name in given.sets if name in REVIEWS]}
+    goals[weekly if given.weekly else label_all] = [name for name in given.sets if name not in REVIEWS]
+    for goal, names in goals.items():
+        if names:
+            print_table(HEADERS[goal], (row for name in names for row in goal(given, whole_file(given, name), name)))
 
 
 if __name__ == "__main__":

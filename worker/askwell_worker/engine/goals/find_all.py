@@ -40,7 +40,7 @@ class Rule(FewUnreadHits):
 
     def forecast(self, state: LearningState, item_ids: Ids) -> Forecast | None:
         read = state.asked_ids[np.isin(state.asked_ids, state.decided)]
-        if len(read) < min(MIN_READ, len(item_ids)) or not state.pool.is_clustered:
+        if len(read) < min(MIN_READ, len(item_ids)) or state.stats is None:
             return None
         ranked = item_ids[(-relevance(state, state.pool.embeddings.rows_of(item_ids))).argsort(kind="stable")]
         return Forecast(ranked, _expected_finds(np.isin(read, state.with_focus), len(ranked)), ranked[:0])
@@ -67,8 +67,6 @@ class Rule(FewUnreadHits):
     ) -> list[Pick | int]:
         """The likeliest items, every time."""
         embeddings = state.pool.embeddings
-        if not state.pool.is_clustered:
-            return []
         rows = embeddings.rows_of(state.free_ids(but=[check.items for check in checks]))
         best = rows[(-relevance(state, rows)).argsort(kind="stable")[:count]].tolist()
         return [Pick(row, Point(embeddings.vectors[row], (row,)), "focus") for row in best]
