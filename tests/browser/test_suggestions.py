@@ -8,12 +8,12 @@ from tests.suggested import suggest
 
 
 def open_with(page, admin, names, **settings):
-    """Queues items, so that there is no refill to wait for. One in ten has no suggestion."""
+    """Queues items, so that there is no refill to wait for. The first task is leased before the suggestions come."""
     project = with_items(admin, 200, labels=FEW, show_suggestions=True, evaluation_share=0, **settings)
-    suggest(project, lambda text: None if text.endswith("9") else names)
-    for item in project.results("/items", limit=20):
+    for item in project.results("/items", limit=12):
         ok(project.call("POST", f"/items/{item['id']}/queue"))
     open_screen(page, project)
+    suggest(project, lambda text: names)
     return project
 
 
@@ -26,20 +26,17 @@ def skip_to_a_suggestion(page):
 
 def test_one_key_accepts_and_the_labels_stay_in_place(page, admin):
     project = open_with(page, admin, ["delivery"])
-    skip_to_a_suggestion(page)
-    check_page(page)
     place = page.locator(".labels").bounding_box()
+    skip_to_a_suggestion(page)
+    assert page.locator(".labels").bounding_box() == place
+    check_page(page)
     press(page, "=")
     skip_to_a_suggestion(page)
     with moving_on(page):
         key_down(page, key="+", code="BracketRight")  # a German layout
-    skip_to_a_suggestion(page)
     with moving_on(page):
         key_down(page, key="+", code="Digit1")  # a Czech layout's 1
     assert given(project) == [["delivery"], ["delivery"], ["price"]]
-    while page.locator("#accept").count():
-        press(page, "s")
-    assert page.locator(".labels").bounding_box() == place
 
 
 def test_with_several_labels_it_sends_the_set_or_joins_the_ticks(page, admin):
