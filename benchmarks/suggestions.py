@@ -1,95 +1,62 @@
-"""How long the Suggestions pages and an answer take with a million suggestions.
+"""How many answers suggestions save, and what useless or misleading ones cost. A quarter of each file is held out."""
 
-python -m benchmarks.suggestions [--items 1000000] [--postgresql]
+from dataclasses import replace
 
-The items, their labels, the random sample and two sources' suggestions are written straight into the database. One
-item in fifty is labelled. No worker runs.
-"""
+import numpy as np
 
-import argparse
-import random
-import tempfile
-import time
-from contextlib import ExitStack
-from statistics import median
+from askwell.formats.records import Options
+from askwell.strategies import STRATEGIES
+from askwell_worker.simulation.data import load
+from askwell_worker.simulation.run import Run
+from benchmarks.texts import RANDOM_SEED, experiment_on, parser_of, print_table
 
-from sqlalchemy import select, update
-
-from askwell.db import Database, insert_many
-from askwell.items.tables import Item
-from askwell.models.tables import Finding
-from askwell.projects.locking import locked
-from askwell.random_sample import SHUFFLES
-from askwell.settings import Settings
-from askwell.suggestions.store import source_named
-from askwell.suggestions.tables import Disagreement, SourceKind, Suggestion
-from benchmarks.pages import milliseconds
-from tests.cluster import Cluster
-from tests.harness import Installation, ok
-
-ANSWERS = 200
+COLUMNS = Options(("text",), label_column="label", suggestion_column="suggestion", confidence_column="confidence")
+ANSWERS = (50, 100, 200)
 
 
-def fill(database, count):
-    """Gives the ids of unlabelled items to ask about."""
-    rng = random.Random(0)
-    with database.session() as db, locked(db, 1) as project:
-        stored = [f",{label.id}," for label in project.labels]
-        rows = [
-            (1, 1, "imported", "pool", f"Item {at}", at.to_bytes(16), rng.randrange(SHUFFLES), False)
-            for at in range(count)
-        ]
-        insert_many(db, Item, ["project_id", "import_id", "origin", "use", "text", "digest", "shuffle", "queued"], rows)
-        labelled = (Item.id % 50 == 0) | (Item.shuffle < SHUFFLES // 1000)
-        decided = {"status": "labelled", "decided_by": "annotators", "label_ids": frozenset([project.labels[0].id])}
-        db.connection().execute(update(Item).where(labelled).values(queued=True, **decided))
-        sample = db.scalars(select(Item.id).where(Item.shuffle < SHUFFLES // 1000)).all()
-        columns = ["item_id", "project_id", "label_ids", "label_probability", "likeliest", "sampling_probability"]
-        insert_many(db, Finding, columns, [(item_id, 1, stored[0], 0.9, "[]", 0.001) for item_id in sample])
-        ids = db.scalars(select(Item.id).order_by(Item.id)).all()
-        for name in ("old prompt", "new prompt"):
-            source = source_named(db, project, name, SourceKind.API)
-            suggestions = [(source.id, item_id, stored[rng.random() < 0.2]) for item_id in ids]
-            insert_many(db, Suggestion, ["source_id", "item_id", "label_ids"], suggestions)
-            doubted = [(source.id, item_id, stored[1], 0.05) for item_id in rng.sample(ids, 500)]
-            insert_many(db, Disagreement, ["source_id", "item_id", "label_ids", "suggestion_probability"], doubted)
-        project.item_count += count
-        if not database.sqlite:
-            db.connection().exec_driver_sql("ANALYZE")
-        return rng.sample(db.scalars(select(Item.id).where(~Item.queued)).all(), 2 * ANSWERS)
+def variants(data):
+    """Each is the suggestions by item id."""
+    rng = np.random.default_rng(RANDOM_SEED)
+    last = len(data.names) - 1
+    swap = {0: last, last: 0}
+
+    def each(change):
+        return {item: (frozenset([change(min(labels))]), sure) for item, (labels, sure) in data.suggestions.items()}
+
+    return {
+        "none": {},
+        "as given": data.suggestions,
+        "random": each(lambda _: int(rng.integers(last + 1))),
+        "two classes swapped": each(lambda label: swap.get(label, label)),
+    }
 
 
-def answer_milliseconds(project, item_ids):
-    ok(project.call("POST", "/suggestions/disagreements/queue", {"item_ids": item_ids}))
-    waits = []
-    for _ in item_ids:
-        start = time.monotonic()
-        ok(project.answer(project.task()))
-        waits.append(1000 * (time.monotonic() - start))
-    return median(waits)
+def scores(experiment, number):
+    """The accuracy at each count of answers, and at the first with the held-out items' own suggestions hidden."""
+    project = experiment.project(number)
+    run = Run(project, STRATEGIES["auto"], None)
+    truth, found, on_new_texts = experiment.data.test_labels, [], []
+    while run.spent < ANSWERS[-1]:
+        run.ask_batch()
+        if run.spent in ANSWERS:
+            found.append(np.mean(run.predict_test() == truth))
+            on_new_texts.append(
+                np.mean(Decision().labels(classifier.scores(project.test_vectors), classifier.classes) == truth)
+            )
+    return [*found, on_new_texts[0]]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--items", type=int, default=1_000_000)
-    parser.add_argument("--postgresql", action="store_true")
-    given = parser.parse_args()
-    with ExitStack() as stack:
-        url = stack.enter_context(Cluster.running(durable=True)).url() if given.postgresql else None
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
-        installation = Installation(folder, encoder="tfidf", database_url=url)
-        stack.enter_context(installation.serving("serve"))
-        admin = installation.person("admin", admin=True)
-        project = admin.create(budget=1000)
-        with installation.process("worker", "--lane", "import"):
-            project.load("text\nThe first item\n")
-        unlabelled = fill(Database(Settings(data_dir=installation.data_dir, database_url=url).url), given.items)
-        for shown, item_ids in ((False, unlabelled[:ANSWERS]), (True, unlabelled[ANSWERS:])):
-            project.change(show_suggestions=shown)
-            print(f"{answer_milliseconds(project, item_ids):5.1f} ms  a task and its answer, show_suggestions={shown}")
-        pages = admin.sign_in()
-        for path in ("/suggestions", "/suggestions/comparison?first=1&second=2", "/quality"):
-            print(f"{milliseconds(pages, project.path + path):5.0f} ms  {path}", flush=True)
+    given = parser_of(__doc__, sets=("misinfo", "phrases"), runs=10).parse_args()
+    rows = []
+    for name in given.sets:
+        data = load(given.data / "suggested" / f"{name}.csv", None, COLUMNS, RANDOM_SEED)
+        experiment = experiment_on(given, data, budget=ANSWERS[-1])
+        for title, suggestions in variants(data).items():
+            variant = replace(experiment, data=replace(data, suggestions=suggestions))
+            found = 100 * np.array([scores(variant, number) for number in range(given.runs)])
+            rows.append([name, title, *(f"{column.mean():.1f} ± {column.std():.1f}" for column in found.T)])
+    print_table(["set", "suggestions", *ANSWERS, f"{ANSWERS[0]}, on texts with no suggestion"], rows)
 
 
 if __name__ == "__main__":
