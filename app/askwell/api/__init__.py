@@ -3,6 +3,7 @@
 from askwell.api import (
     accounts,
     budget,
+    endpoint,
     exports,
     items,
     models,
@@ -11,6 +12,7 @@ from askwell.api import (
     quality,
     review,
     status,
+    suggestions,
     trail,
 )
 
@@ -19,6 +21,7 @@ OTHER_ROUTERS = [
     for module in (
         accounts,
         budget,
+        endpoint,
         exports,
         items,
         models,
@@ -27,6 +30,7 @@ OTHER_ROUTERS = [
         quality,
         review,
         status,
+        suggestions,
         trail,
     )
 ]
