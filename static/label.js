@@ -13,6 +13,7 @@ import * as ticks from "./labelling/ticks.js";
 
 const POLL_MS = { waiting: 1000, finished: 10000 };
 const DOUBLED_SECONDS = 1; // an Enter so soon after ticks came back by themselves was meant for the earlier item
+const CLIPPED_PX = 4; // less than this hides no line
 
 const byId = (id) => document.getElementById(id);
 const panel = byId("panel");
@@ -97,14 +98,15 @@ function confirm(button, pressedAt) {
   else if (stage.wasAnswerableAt(pressedAt)) ticks.sayNothingIsTicked();
 }
 
-// What the person has ticked is never dropped: the suggested labels join it, and wait to be confirmed.
+// The suggested labels are only ticked, and wait to be confirmed, if the person has ticked others or cannot see them all.
 function accept(button, pressedAt) {
   const suggested = JSON.parse(button.dataset.ids).map(ticks.labelButton);
   if (!ticks.inUse()) return ACTIONS.label(suggested[0], pressedAt);
   if (!stage.wasAnswerableAt(pressedAt)) return;
-  const hadTicks = ticks.given();
+  const { scrollHeight, clientHeight } = byId("suggested");
+  const waits = ticks.given() || scrollHeight > clientHeight + CLIPPED_PX;
   ticks.tickAll(suggested.length ? suggested : [byId("no-label")]);
-  if (!hadTicks) confirm(button, pressedAt);
+  if (!waits) confirm(button, pressedAt);
 }
 
 // By a button's data-action.

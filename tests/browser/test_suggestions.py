@@ -39,7 +39,7 @@ def test_one_key_accepts_and_the_labels_stay_in_place(page, admin):
     assert given(project) == [["delivery"], ["delivery"], ["price"]]
 
 
-def test_with_several_labels_it_sends_the_set_or_joins_the_ticks(page, admin):
+def test_with_several_labels_it_sends_the_set_or_only_ticks_it(page, admin):
     project = open_with(page, admin, ["delivery", "quality"], multiple=True)
     skip_to_a_suggestion(page)
     assert ticked(page).count() == 0
@@ -50,3 +50,9 @@ def test_with_several_labels_it_sends_the_set_or_joins_the_ticks(page, admin):
     assert ticked(page).count() == 3
     press(page, "Enter")
     assert given(project) == [["delivery", "quality"], sorted(FEW)]
+    skip_to_a_suggestion(page)
+    ok(project.call("PATCH", f"/labels/{project.get()['labels'][1]['id']}", {"name": "a long name " * 15}))
+    page.set_viewport_size({"width": 390, "height": 760})
+    open_screen(page, project)
+    page.locator("#accept").click()
+    assert (ticked(page).count(), len(given(project))) == (2, 2), "what does not fit is ticked, and not sent unseen"

@@ -60,7 +60,7 @@ class ImageOut(_ItemOut):
     image_url: str = Field(description="Needs the same token.")
 
 
-class SuggestionOut(BaseModel):
+class TaskSuggestionOut(BaseModel):
     label: str | None = Field(description="Null with several labels an item.")
     labels: list[str]
 
@@ -75,7 +75,7 @@ class TaskOut(BaseModel):
         exclude_if=lambda names: not names,
         description="The model's five likeliest labels, or nine with several an item, in the project's order.",
     )
-    suggestion: SuggestionOut | None = Field(
+    suggestion: TaskSuggestionOut | None = Field(
         default=None,
         exclude_if=lambda suggestion: suggestion is None,
         description="A machine's labels, if the project shows suggestions and this task need not be blind.",
@@ -139,10 +139,10 @@ def _labels_out(index: LabelIndex) -> list[LabelOut]:
     return [LabelOut.model_validate(label) for label in index.in_use]
 
 
-def _suggestion_out(project: Project, task: Task) -> SuggestionOut | None:
+def _suggestion_out(project: Project, task: Task) -> TaskSuggestionOut | None:
     if (label_ids := in_use(project.label_index, task.suggestion)) is None:
         return None
-    return SuggestionOut(label=project.label_name(label_ids), labels=project.label_index.names_of(label_ids))
+    return TaskSuggestionOut(label=project.label_name(label_ids), labels=project.label_index.names_of(label_ids))
 
 
 async def _task_out(request: Request, project: Project, task: Task) -> TaskOut:

@@ -63,7 +63,7 @@ def shows_suggestions(project: Project) -> bool:
 def _draws_to_come(project: Project, pool: int) -> float:
     queries = min(pool, project.remaining / project.least_slots)
     draws = project.uniform_share * queries
-    if project.evaluation_share is None:
+    if project.evaluation_share is None and project.uniform_share < 1:
         return min(draws, max(0, ENOUGH_DRAWN - project.drawn) + queries / LATER_EVERY)
     return draws
 

@@ -13,7 +13,7 @@ from askwell.projects.label_sets import LabelSet, Vote
 from askwell.projects.tables import Project
 from askwell.quality import reference
 from askwell.quality.intervals import Interval, independent_difference, wilson
-from askwell.suggestions.store import sources_of
+from askwell.suggestions.store import in_use, sources_of
 from askwell.suggestions.tables import Suggestion
 
 
@@ -50,12 +50,13 @@ def _answers(project: Project, suggestion: SQLColumnExpression[LabelSet | None])
 
 def _group(db: Session, project: Project, selected: Select[Any]) -> AnswerGroup:
     rules = rules_of(project)
+    index = project.label_index
     item_id, *alike = selected.subquery().c
     answers = agreed = 0
     for times, suggested, given, newest_id in db.execute(select(func.count(), *alike).group_by(*alike)):
-        one, other = rules.comparable([Vote(0, rules.in_use(suggested)), Vote(0, given, newest_id)])
+        one, other = rules.comparable([Vote(0, in_use(index, suggested)), Vote(0, given, newest_id)])
         answers += times
-        if one == other:
+        if given is not None and one == other:
             agreed += times
     items = db.scalar(select(func.count(item_id.distinct())))
     return AnswerGroup(answers, items, agreed, wilson(agreed / answers, items)) if items else AnswerGroup()
