@@ -4,6 +4,7 @@ from askwell.accounts import tables as accounts
 from askwell.budget import tables as budget
 from askwell.db import Base
 from askwell.endpoint import tables as endpoint
+from askwell.goals import tables as goals
 from askwell.items import tables as items
 from askwell.jobs import tables as jobs
 from askwell.labelling import tables as labelling
@@ -17,6 +18,7 @@ __all__ = [
     "accounts",
     "budget",
     "endpoint",
+    "goals",
     "items",
     "jobs",
     "labelling",
