@@ -40,7 +40,7 @@ class Following:
     difference: Interval | None
 
 
-def _answers(project: Project, suggestion: SQLColumnExpression[LabelSet | None]) -> Select[Any]:
+def _answers(project: Project, suggestion: SQLColumnExpression[LabelSet | None]) -> Select[Any, Any, Any, Any]:
     return (
         select(Task.item_id, suggestion.label("suggested"), Answer.label_ids, Answer.newest_label_id)
         .join_from(Task, Answer)
@@ -48,7 +48,7 @@ def _answers(project: Project, suggestion: SQLColumnExpression[LabelSet | None])
     )
 
 
-def _group(db: Session, project: Project, selected: Select[Any]) -> AnswerGroup:
+def _group(db: Session, project: Project, selected: Select[Any, Any, Any, Any]) -> AnswerGroup:
     rules = rules_of(project)
     index = project.label_index
     item_id, *alike = selected.subquery().c

@@ -4,7 +4,7 @@ Each statement starts from the labelled items and looks their suggestions up, so
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Select, case, func, literal, select
 from sqlalchemy.orm import Session
@@ -20,7 +20,8 @@ from askwell.random_sample import SHUFFLES
 from askwell.suggestions.store import in_use
 from askwell.suggestions.tables import Suggestion, SuggestionSource
 
-Reference = Select[Any]  # items, as their `id`, `label_ids`, `newest_label_id` and `probability` of being drawn
+# Items, as their `id`, `label_ids`, `newest_label_id` and `probability` of being drawn.
+Reference = Select[int, LabelSet | None, int | None, float]
 
 
 class Judged(NamedTuple):
