@@ -14,9 +14,9 @@ from askwell.endpoint.prompts import Prompt
 from askwell.endpoint.tables import Run
 from askwell.items.tables import Item, Use
 from askwell.labelling.examples import labelled_sets
-from askwell.labelling.suggesting import CHECK
 from askwell.labelling.tables import Query
 from askwell.projects.label_sets import LabelSet
+from askwell.strategies import CHECK
 from askwell_worker.engine.arrays import Ids, Rows, nearest
 from askwell_worker.engine.pool import Embeddings
 from askwell_worker.snapshot import Snapshot, read_asked_ids
