@@ -92,7 +92,8 @@ def test_label_all_stops_early_exports_what_it_promised_and_opens_again_for_a_ne
         return project.answer(task, TRUTH[asked[-1]])
 
     assert work(project, answer) == "goal_reached"
-    assert set(asked[1:]) <= {text for text, _ in TOY[180:]} and len(asked) < len(TOY[180:])
+    new = {text for text, _ in TOY[180:]}
+    assert len(asked) < len(new) and len({*asked} - new) <= len(asked) / 5  # only the random sample draws old ones
 
 
 def test_the_export_keeps_the_checked_predictions_and_changed_answers_open_the_goal(site, admin):
@@ -116,8 +117,7 @@ def test_find_all_starts_with_no_seed_and_follows_a_renamed_label(site, admin):
     found = len(project.export(label="odd"))
     assert found >= 0.9 * [*TRUTH.values()].count("odd") and project.get("/budget")["spent"] < 0.8 * len(TOY)
 
-    labels = [{"id": label["id"], "name": label["name"].title()} for label in project.get()["labels"]]
-    ok(project.call("PUT", "/labels", {"labels": labels}))
+    ok(project.call("PATCH", f"/labels/{project.get()['labels'][-1]['id']}", {"name": "Odd"}))
     site.settle(["refill"])
     goal = project.get("/goal")
     assert goal["reached"] and goal["label"] == "Odd" and f"{found} “Odd” found" in goal["sentence"]
