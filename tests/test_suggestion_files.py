@@ -9,6 +9,7 @@ from askwell.formats.form_preview import preview_for_form
 from askwell.formats.preview import preview
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options
+from askwell.formats.sheet import SAMPLE_ROWS
 from askwell.kinds import Kind
 from tests.harness import Installation
 
@@ -114,3 +115,9 @@ def test_the_preview_command_shows_the_suggestions(tmp_path):
         (None, None, None),
     ]
     assert "Yes (85%)" in Installation(tmp_path).output(*command)
+
+
+def test_a_cut_down_export_gives_no_machines_label_however_late_the_first_one_comes(tmp_path):
+    rows = "".join(f"Text {at},yes,annotators\n" for at in range(SAMPLE_ROWS))
+    reading = read(tmp_path, f"text,label,decided_by\n{rows}Late,no,suggestion\nLater,no,model\n")
+    assert [record.labels for record in reading.records()][-3:] == [("yes",), (), ()]

@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from askwell.formats.columns import as_text
+from askwell.formats.columns import as_text, filled
 from askwell.formats.sheet import Row, Sheet, converted
 from askwell.formats.writers.text import unguarded
 
 _OURS = {"item_id", "label", "origin"}
 _MACHINES = ("model", "suggestion")
+_DECIDERS = ("annotators", "reviewer", "file", *_MACHINES)
 _FIELD = "fields."
 LABEL_PREFIX = "label."  # of a label's column of 0 and 1
 _UNKNOWN = (
@@ -27,10 +28,11 @@ def _is_a_machines(cells: dict[str, Any]) -> bool:
 
 
 def is_own_export(sheet: Sheet) -> bool:
-    """Also one that was cut down to a few columns, if it still says that machines gave some of its labels."""
+    """Also one that was cut down to a few columns, if it still says who decided, in our words."""
     if _OURS.issubset(sheet.columns) and not {"text", "fields", "source_row"}.isdisjoint(sheet.columns):
         return True
-    return {"text", "label", "decided_by"}.issubset(sheet.columns) and any(map(_is_a_machines, sheet.sample))
+    cut_down = {"text", "label", "decided_by"}.issubset(sheet.columns)
+    return cut_down and all(decider.lower() in _DECIDERS for decider in filled(sheet.sample, "decided_by"))
 
 
 def _labels(cells: dict[str, Any], *, multiple: bool) -> Any:
