@@ -47,6 +47,7 @@ OPENED = {
             f"GET /api/v1{P}/{name}"
             for name in ("agreement", "annotators", "answers", "changes", "proposals", "progress")
         ),
+        *(f"GET /api/v1{P}/goal", f"GET /api/v1{P}/goal/report", f"GET {P}/goal/report"),
         *(f"GET /api/v1{P}/{name}" for name in ("spending", "ledger", "ledger/export", "items", "items/{item_id}")),
         *(f"GET {P}/suggestions", f"POST {P}/suggestions", f"GET {P}/suggestions/comparison"),
         *(

@@ -25,7 +25,7 @@ def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
     names = selection.project.label_names
     files = {run.id: run.upload.name for run in imports_in(db, selection.project.id, ImportState.DONE)}
     rows = (
-        select(Answer, Query, Item, User.username, Task.shortlist, Finding.sampling_probability)
+        select(Answer, Query, Item, User.username, Task.shortlist, Task.suggestion, Finding.sampling_probability)
         .select_from(Answer)
         .join(Task)
         .join(Item, Item.id == Task.item_id)
@@ -35,7 +35,7 @@ def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
         .where(Task.project_id == selection.project.id, *selection.answers)
         .order_by(Answer.created_at, Answer.task_id)
     )
-    for answer, query, item, username, shortlist, probability in db.execute(
+    for answer, query, item, username, shortlist, suggestion, probability in db.execute(
         rows, execution_options={"yield_per": 1000}
     ):
         yield {
@@ -51,6 +51,7 @@ def audit_rows(db: Session, selection: Selection) -> Iterator[dict[str, Any]]:
             "gold": answer.gold,
             "set_aside": answer.user_id in selection.project.set_aside,
             "shortlist": shortlist and [names[label_id] for label_id in shortlist],
+            "shown_suggestion": selection.project.names_of(suggestion),
             "sampling_probability": probability,
             "version": answer.version,
             "seconds": round(answer.seconds, 3),

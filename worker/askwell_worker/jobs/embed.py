@@ -153,6 +153,8 @@ def embed(context: WorkerContext, job: Job) -> None:
         snapshot = read_snapshot(context, db, job.project_id)
         examples = read_examples(db, job.project_id)
         generated = read_queries(db, snapshot, ~FROM_A_FILE)
+    if not snapshot.imports:  # its only file was removed before this ran
+        return
     pool = snapshot.pool
     learnt = {}
     # Vectors from two fits of an encoder cannot be compared, so a new fit starts a new space.

@@ -112,7 +112,9 @@ def _fit(own: Vectors, features: Vectors, truth: Labels, mean: Trust, deviation:
         return value + float(unknowns @ unknowns) / 2, unknowns + deviations * _flat(gradient)
 
     options = {"ftol": 1e-5, "maxiter": 100}
-    return trust_of(minimize(loss, np.zeros(len(means)), jac=True, method="L-BFGS-B", options=options).x)
+    found = minimize(loss, np.zeros(len(means)), jac=True, method="L-BFGS-B", options=options)
+    assert np.isfinite(found.fun), "or every item would silently get the first class"
+    return trust_of(found.x)
 
 
 def _prior(credit: Values, class_count: int, bias_deviation: float) -> tuple[Trust, Trust]:
