@@ -17,12 +17,11 @@ from askwell.jobs.waiting import ask_worker
 from askwell.labelling import slots
 from askwell.labelling.late_labels import unknown_among, unknown_for
 from askwell.labelling.resolving import resolve_items
-from askwell.labelling.tables import Query, QueryState
+from askwell.labelling.tables import FIRST, Query, QueryState
 from askwell.labelling.team import new_to_someone, team_of
 from askwell.projects.labels import get_label
 from askwell.projects.locking import editing
 from askwell.projects.tables import Label, Project
-from askwell.review.asking import FIRST
 from askwell.text import Input
 
 MOST_AT_ONCE = 500
