@@ -42,7 +42,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pool", type=int, default=28)
     parser.add_argument("--seeds", type=int, default=12)
-    parser.add_argument("--examples", type=int, nargs="+", default=[0, 6])
+    parser.add_argument("--examples", type=int, nargs="+", default=[3])
     given = parser.parse_args()
     llm = {name: value for name, value in Settings() if name.startswith("llm_")}
     llm["llm_key"] = llm["llm_key"] and llm["llm_key"].get_secret_value()

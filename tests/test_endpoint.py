@@ -181,7 +181,10 @@ def test_a_trial_shows_each_reply_and_keeps_no_suggestion(admin, llm):
     project = imported(admin, as_csv([["Fine"], [hostile]], ["text"]))
     llm.answer = lambda request: YES if request.text == "Fine" else completion("<script>maybe</script>")
     pages = admin.sign_in()
-    assert pages.post(f"{project.path}/suggestions/endpoint/trial").status_code == 303
+    assert (
+        pages.post(f"{project.path}/suggestions/endpoint/prompt", data={"examples": 0, "then_try": True}).status_code
+        == 303
+    )
     finish(project)
     replies = project.get("/suggestions/trial")["replies"]
     assert {reply["reply"]: (reply["labels"], reply["cause"]) for reply in replies} == {

@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import RedirectResponse
 from sqlalchemy import select
 
 from askwell.endpoint import prompts, runs
@@ -16,7 +17,7 @@ from askwell.text import validated
 from askwell.web.access import AdminProject, Me
 from askwell.web.cards import cards_of
 from askwell.web.context import AppSettings, Db, PathId
-from askwell.web.rendering import redirect, render
+from askwell.web.rendering import redirect, render, url
 from askwell.workflows.project_settings import change_project
 
 router = APIRouter()
@@ -25,8 +26,9 @@ PAGE = "/projects/{project_id}/suggestions/endpoint"
 RUNS_SHOWN = 20
 
 
-def _back(request: Request, project: Project, query: str = "") -> Response:
-    return redirect(request, PAGE.format(project_id=project.id) + query)
+def _back(request: Request, project: Project) -> Response:
+    """htmx follows a plain redirect and swaps the page in, so the admin keeps their place on it."""
+    return RedirectResponse(url(request, PAGE.format(project_id=project.id)), 303)
 
 
 @router.get(PAGE)
@@ -68,16 +70,15 @@ def set_prompt(
     request: Request,
     project: AdminProject,
     db: Db,
+    settings: AppSettings,
     examples: Annotated[int, Form()],
     template: Annotated[str, Form()] = "",
+    then_try: Annotated[bool, Form()] = False,
 ) -> Response:
     given = validated(PromptSettings, {"template": template, "examples": examples})
     prompts.change(db, project_id=project.id, given=given)
-    return _back(request, project, "?saved")
-
-
-@router.post(f"{PAGE}/trial")
-def start_trial(request: Request, project: AdminProject, db: Db, settings: AppSettings) -> Response:
+    if not then_try:
+        return redirect(request, PAGE.format(project_id=project.id) + "?saved")
     runs.start(db, settings, project_id=project.id, limit=None)
     return _back(request, project)
 

@@ -1,6 +1,7 @@
 """Which items go to the endpoint, in what order, and with which examples."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -24,7 +25,7 @@ from askwell_worker.snapshot import Snapshot, read_asked_ids
 NEXT_DRAWS = 200  # the random sample is expected to grow by so many, or by a quarter of a smaller pool
 
 
-def _ids(values: object) -> Ids:
+def _ids(values: Sequence[int]) -> Ids:
     return np.array(values, np.int64)
 
 

@@ -73,13 +73,14 @@ def _message_in(body: object) -> str:
 class Endpoint:
     """Threads may share one. It retries nothing but a request that has a parameter which the server refuses."""
 
-    def __init__(self, settings: Settings, model: str, refused: Iterable[str] = ()) -> None:
+    def __init__(self, settings: Settings, model: str, refused: Iterable[str] = (), *, has_replied: bool = False) -> None:
+        """The last two are what an earlier client has learnt of the server."""
         assert settings.llm_url, "or the library would choose an address"
         self.refused = frozenset(refused)
         self._settings = settings
         self._model = model
         self._key = settings.llm_key.get_secret_value() if settings.llm_key else ""
-        self._has_replied = False
+        self._has_replied = has_replied
         http = httpx2.Client(
             follow_redirects=False,
             trust_env=settings.llm_url.startswith("https://"),  # a proxy could read plain HTTP

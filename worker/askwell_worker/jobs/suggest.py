@@ -104,10 +104,8 @@ def _make_calls(context: WorkerContext, job: Job, run: Run) -> tuple[list[Outcom
         with context.database.session() as db:
             calls.record(db, call, outcome)
 
-    with (
-        closing(Endpoint(context.settings, prompt.model, run.refused_parameters)) as endpoint,
-        ThreadPoolExecutor(context.settings.llm_concurrency) as threads,
-    ):
+    endpoint = Endpoint(context.settings, prompt.model, run.refused_parameters, has_replied=run.labelled > 0)
+    with closing(endpoint), ThreadPoolExecutor(context.settings.llm_concurrency) as threads:
         list(threads.map(lambda request: make(*request), requests))  # which stops the rest if one raises
     return outcomes, endpoint.refused
 
