@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from askwell.db import insert_many, now, writing
 from askwell.endpoint import runs
-from askwell.endpoint.failures import Failure, Handling
+from askwell.endpoint.failures import BY_CAUSE, Failure, Handling
 from askwell.endpoint.tables import Call, CallState, Run, RunState
 from askwell.items.tables import Item, published
 from askwell.projects.label_sets import LabelSet
@@ -98,7 +98,7 @@ def record(db: Session, sent: Call, outcome: Outcome) -> None:
 
 def _why_nothing_is_labelled(run: Run) -> str:
     cause, counted = max(run.failures.items(), key=lambda entry: entry[1]["count"])
-    return f"No item got a label. {Failure(cause).explained(counted['detail'])}"
+    return f"No item got a label. {BY_CAUSE[cause].explained(counted['detail'])}"
 
 
 def _ending(run: Run, outcomes: Sequence[Outcome], *, items_wait: bool) -> tuple[RunState, str | None] | None:

@@ -66,3 +66,6 @@ class Failure(StrEnum):
 
     def explained(self, detail: str) -> str:
         return f"{self.message} ({detail})" if detail else self.message
+
+
+BY_CAUSE = {str(failure): failure for failure in Failure}

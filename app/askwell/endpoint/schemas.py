@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from askwell.endpoint import runs
-from askwell.endpoint.failures import Failure
+from askwell.endpoint.failures import BY_CAUSE
 from askwell.endpoint.prompts import Prompt
 from askwell.endpoint.tables import Call, Run, RunState
 from askwell.projects.tables import Project
@@ -49,7 +49,9 @@ class RunOut(BaseModel):
     @classmethod
     def of(cls, run: Run) -> Self:
         prompt = Prompt(**run.prompt)
-        failures = [FailureOut(cause=cause, message=Failure(cause).message, **of) for cause, of in run.failures.items()]
+        failures = [
+            FailureOut(cause=cause, message=BY_CAUSE[cause].message, **of) for cause, of in run.failures.items()
+        ]
         worked_out = {
             "source": run.source.name if run.source else None,
             "model": prompt.model,
