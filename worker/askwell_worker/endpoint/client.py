@@ -73,7 +73,9 @@ def _message_in(body: object) -> str:
 class Endpoint:
     """Threads may share one. It retries nothing but a request that has a parameter which the server refuses."""
 
-    def __init__(self, settings: Settings, model: str, refused: Iterable[str] = (), *, has_replied: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, model: str, refused: Iterable[str] = (), *, has_replied: bool = False
+    ) -> None:
         """The last two are what an earlier client has learnt of the server."""
         assert settings.llm_url, "or the library would choose an address"
         self.refused = frozenset(refused)

@@ -59,14 +59,14 @@ def _span_of_labels(written: str, text: str) -> tuple[int, int] | None:
 def _log_probabilities_within(tokens: Sequence[Token], start: int, end: int) -> list[float]:
     found, position = [], 0
     for token in tokens:
-        if position < end and position + len(token.token) > start:
+        if position < end and position + len(token.token) > start and token.token.strip():
             found.append(token.logprob)
         position += len(token.token)
     return found
 
 
 def confidence_of(completion: Completion) -> float | None:
-    """The probability of the tokens that spell the labels, leaving out the JSON around them and any reasoning."""
+    """The probability of the tokens that spell the labels, without reasoning, spaces or the JSON around them."""
     span = _span_of_labels("".join(token.token for token in completion.tokens), completion.text)
     found = _log_probabilities_within(completion.tokens, *span) if span else []
     return math.exp(min(0, sum(found))) if found else None
