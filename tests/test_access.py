@@ -32,6 +32,7 @@ OPENED = {
             f"GET /api/v1{P}/{name}"
             for name in ("members", "trainings", "imports", "status", "models", "export", "export/count")
         ),
+        *(f"GET {P}/data/matches", f"GET /api/v1{P}/matches", f"GET {P}/prisma", f"GET /api/v1{P}/prisma"),
         *(f"POST {prefix}{P}/export/rest" for prefix in ("", "/api/v1")),
         *(f"GET {P}/{name}" for name in ("model", "quality", "budget", "changes", "ledger/export", "items/{item_id}")),
         f"GET {P}/items/{{item_id}}/whole",
@@ -75,7 +76,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     ids = {"project_id": project.id, "import_id": 1, "user_id": owner.person.id, "secret": "x", "task_id": task["id"]}
     ids["token_id"] = ok(owner.person.call("GET", "/tokens"))["results"][0]["id"]
     ids |= {"item_id": 1, "query_id": site.sql("SELECT query_id FROM tasks")[0][0]}
-    ids |= {"model_id": project.get("/status")["model"]["id"], "label_id": 1}
+    ids |= {"model_id": project.get("/status")["model"]["id"], "label_id": 1, "row": 1}
     ids |= {"view": "samples", "training_id": ok(project.call("POST", "/models"))["id"]}
     clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}
     clients |= {role: project.join(role, role).person.sign_in() for role in ("annotator", "researcher")}

@@ -22,6 +22,7 @@ from askwell_worker.main import heartbeat
 from tests.conftest import Inline, both_databases, sqlite_only
 from tests.data import with_items
 from tests.harness import Project, as_csv, ok
+from tests.papers import EMBASE, ris
 from tests.test_releases import FOLDERS, opened
 
 CONFORMANCE = [status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -196,6 +197,7 @@ def sound_requests(stored):
     admin, projects, record = stored.admin, stored.projects, stored.record
     spare = admin.create(name="Spare")
     spare_import = spare.load(as_csv([("One", "yes"), ("Two", "maybe")]), use="seed")["id"]
+    papers = spare.load(ris(EMBASE, EMBASE | {"TI": "Kettles"}), "papers.ris")["id"]
     unused = admin.create("abc")
     unused_label = unused.get()["labels"][0]["id"]
     ids = {
@@ -238,6 +240,8 @@ def sound_requests(stored):
     other_ids = {
         "DELETE /projects/{project_id}": {"project_id": spare.id},
         "POST /projects/{project_id}/imports": {"project_id": spare.id},
+        "GET /projects/{project_id}/matches": {"project_id": spare.id},
+        "DELETE /imports/{import_id}/matches/{row}": {"import_id": papers, "row": 2},
         "POST /projects/{project_id}/items": {"project_id": spare.id},
         "DELETE /projects/{project_id}/labels/{label_id}": {"project_id": unused.id, "label_id": unused_label},
         "GET /projects/{project_id}/items/{item_id}/image": image,
@@ -250,6 +254,7 @@ def sound_requests(stored):
     contents = {route: {"json": body} for route, body in bodies.items()} | {
         "POST /projects/{project_id}/models": {"json": {"kind": "generator"}},
         "POST /projects/{project_id}/imports": {"files": {"file": ("more.txt", b"Three")}},
+        "GET /projects/{project_id}/prisma": {"params": {"label": "billing"}},
         "DELETE /projects/{project_id}": {"params": {"confirm": "Spare"}},
     }
     return ids, other_ids, contents

@@ -118,7 +118,8 @@ def read_snapshot(context: WorkerContext, db: Session, project_id: int) -> Snaps
         return np.fromiter(db.connection().scalars(found, execution_options={"yield_per": 10_000}), np.int64)
 
     parts = (Item.use == Use.POOL, Item.use == Use.SEED, Item.use == Use.TEST, Item.origin == Origin.GENERATED)
-    item_ids = context.cached(project, "item ids", imports, lambda: ItemIds(*map(shuffled, parts)))
+    version = (imports, project.item_count)  # undoing a match adds an item, and no file
+    item_ids = context.cached(project, "item ids", version, lambda: ItemIds(*map(shuffled, parts)))
     choice = project.parsed_parameters.class_shares_for(multiple=project.multiple)
     test_labels = read_examples(db, project_id, test=True).labels if choice == "test" else np.empty(0, np.int64)
     shares = ClassShares.of(

@@ -44,6 +44,9 @@ class ImportOut(BaseModel, from_attributes=True):
     progress: float
     added: int
     duplicates: int
+    matched: int | None = Field(
+        description="Records that were matched with another of the same paper. Null if the file is not bibliographic."
+    )
     problem_count: int
     problems: list[ProblemOut] = Field(description="The first 1,000.")
     unknown_labels: list[str] = Field(description="The file's labels that the project lacks. Their rows were left out.")

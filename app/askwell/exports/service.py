@@ -12,10 +12,12 @@ from askwell.exports.choice import Choice, Format, Rows, selection_of
 from askwell.exports.dataset import dataset_files
 from askwell.exports.flat import Table
 from askwell.exports.images import image_files
+from askwell.exports.references import count_references, references_of
 from askwell.exports.rows import count_rows, rows_of
 from askwell.exports.spooling import Spool
 from askwell.exports.typed_cells import with_types
 from askwell.formats.writers import xlsx
+from askwell.formats.writers.ris import write_ris
 from askwell.formats.writers.text import encoded, write_csv, write_jsonl
 from askwell.formats.writers.zips import write_zip
 from askwell.models.batch_predict import await_batch
@@ -24,7 +26,8 @@ from askwell.settings import Settings
 
 
 def count_export(db: Session, *, project: Project, choice: Choice) -> int:
-    return (count_answers if choice.format == Format.AUDIT else count_rows)(db, selection_of(db, project, choice))
+    count = {Format.AUDIT: count_answers, Format.RIS: count_references}.get(choice.format, count_rows)
+    return count(db, selection_of(db, project, choice))
 
 
 def _written(db: Session, settings: Settings, project: Project, choice: Choice) -> Iterator[bytes]:
@@ -48,6 +51,8 @@ def _written(db: Session, settings: Settings, project: Project, choice: Choice) 
             return write_parquet({**table.columns, "labels": ListOf("string")}, table.flattened(rows))
         case Format.HUGGINGFACE:
             return write_zip(dataset_files(db, settings, selection, choice, rows))
+        case Format.RIS:
+            return encoded(write_ris(references_of(db, selection)))
         case Format.ZIP:
             return write_zip(image_files(db, settings, rows))
 
@@ -59,7 +64,7 @@ def _pieces(database: Database, settings: Settings, project_id: int, choice: Cho
 
 def export(db: Session, database: Database, settings: Settings, *, project: Project, choice: Choice) -> Spool:
     project_id = selection_of(db, project, choice).project.id
-    if choice.rows == Rows.ALL:
+    if choice.rows == Rows.ALL and choice.format != Format.RIS:  # which holds no label of the model's
         await_batch(db, project_id=project_id)
     db.rollback()
     return Spool(_pieces(database, settings, project_id, choice), settings.data_dir)

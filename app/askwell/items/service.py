@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session, joinedload
 
 from askwell.db import exists
-from askwell.items.tables import Import, ImportState, Item, Use, labelled_in
+from askwell.items.tables import Import, ImportState, Item, Use, first_in, labelled_in
 from askwell.projects.label_sets import LabelSet
 from askwell.projects.tables import Project
 
@@ -40,8 +40,11 @@ def import_ids(db: Session, project_id: int) -> list[int]:
 def recount_imports(db: Session, project_id: int) -> None:
     """An item is new in the file that owns it and a repeat in the others, and owners change as files come and go."""
     imports = imports_in(db, project_id, ImportState.DONE)
-    owners = select(Item.import_id, func.count()).where(Item.import_id.in_([run.id for run in imports]))
-    owned = dict(db.execute(owners.group_by(Item.import_id)).all())
+    ids = [run.id for run in imports]
+    # A paper is new in the first file that has it, though its item can have the text of a later one.
+    owner = first_in(ids, "import_id") if any(run.paper_fields for run in imports) else Item.import_id
+    owners = select(owner.label("owner")).select_from(Item).where(Item.import_id.in_(ids)).subquery()
+    owned = dict(db.execute(select(owners.c.owner, func.count()).group_by(owners.c.owner)).all())
     by_upload = defaultdict[int, list[Import]](list)
     for run in imports:
         by_upload[run.upload_id].append(run)

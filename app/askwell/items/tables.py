@@ -17,6 +17,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, aliased, mapped_column, relationship
 
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id, partial_index
+from askwell.formats.paper_fields import PaperFields, paper_fields
 from askwell.projects.label_sets import OptionalLabels, Vote, VotesType
 from askwell.random_sample import SHUFFLES
 from askwell.text import digest_of
@@ -104,6 +105,16 @@ class Import(Base):
     @property
     def encoding(self) -> str | None:
         return self.options["encoding"] or None
+
+    @property
+    def paper_fields(self) -> PaperFields | None:
+        """None unless the file's rows are records of papers."""
+        return paper_fields(self.columns, self.text_columns)
+
+    @property
+    def matched(self) -> int | None:
+        """Its records of papers that an earlier record has too. None if the file is not bibliographic."""
+        return self.duplicates if self.paper_fields else None
 
     def reads_like(self, other: "Import") -> bool:
         """Whether the two are one file imported twice, as when its unknown labels were added."""

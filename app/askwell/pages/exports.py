@@ -8,6 +8,7 @@ from askwell.items.tables import Use
 from askwell.jobs.service import failures, worker_alive
 from askwell.models import batch_predict
 from askwell.models.service import current_space
+from askwell.papers.records import among_papers
 from askwell.progress.service import progress_of
 from askwell.quality.people import annotators
 from askwell.web.access import ResearchProject
@@ -32,6 +33,7 @@ def export_page(request: Request, project: ResearchProject, choice: Annotated[Ch
         choice=choice,
         labelled=count(choice),
         answers=count(choice.model_copy(update={"format": Format.AUDIT, "rows": Rows.LABELLED})),
+        has_papers=bool(among_papers(files)),
         people=annotators(db, project),
         files=[(run, count(Choice(rows=Rows.ALL, import_id=run.id))) for run in files],
         learnable=batch_predict.can_have_a_model(db, project),

@@ -110,6 +110,7 @@ _FILES = {
     Format.PARQUET: (".parquet", "application/vnd.apache.parquet"),
     Format.HUGGINGFACE: ("-dataset.zip", "application/zip"),
     Format.ZIP: (".zip", "application/zip"),
+    Format.RIS: (".ris", "application/x-research-info-systems"),
 }
 
 

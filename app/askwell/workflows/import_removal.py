@@ -30,6 +30,7 @@ from askwell.projects.locking import editing
 from askwell.projects.tables import Project
 from askwell.review.rulings import close_query
 from askwell.text import fold
+from askwell.workflows.paper_items import take_remaining_texts
 from askwell.workflows.seed_charges import charge_seeds, refund_seeds
 
 
@@ -37,10 +38,8 @@ def _change_items(db: Session, *conditions: ColumnElement[bool], **values: objec
     db.execute(update(Item).where(*conditions).values(values), execution_options={"synchronize_session": False})
 
 
-def _undo_labels(db: Session, project: Project, run: Import, user_id: int) -> None:
-    """The items that a removed seed or test file labelled, and that stay, become what the other evidence makes them."""
-    labelled = select(SourceRow.item_id).where(SourceRow.import_id == run.id, SourceRow.label_ids.is_not(None))
-    staying = (Item.id.in_(labelled), Item.import_id.is_distinct_from(run.id))
+def undo_labels(db: Session, project: Project, run: Import, user_id: int, *staying: ColumnElement[bool]) -> None:
+    """These items have lost a row of this seed or test file, and become what the other evidence makes them."""
     converted = (*staying, Item.use == run.use)
     queue.forget_unanswered(db, project, select(Item.id).where(*converted))
     answered = db.scalars(select(Query).join(Item).where(*converted, Query.taken > 0)).all()
@@ -64,6 +63,7 @@ def _unpublish(db: Session, project: Project, run: Import, user_id: int) -> None
     if exists(db, Import.project_id == project.id, Import.state == ImportState.RUNNING):
         raise Conflict("importing", "Another file is being imported. Remove this one when that is done.")
     others = [other for other in imports_in(db, project.id, ImportState.DONE) if other.id != run.id]
+    take_remaining_texts(db, project, run, others)
     own = Item.import_id == run.id
     if others:  # what another file holds too passes to that file
         heir, row = (first_in([other.id for other in others], column) for column in ("import_id", "row"))
@@ -87,7 +87,8 @@ def _unpublish(db: Session, project: Project, run: Import, user_id: int) -> None
     run.state = ImportState.REMOVED
     if run.use != Use.POOL:
         refund_seeds(db, project, run, user_id)
-        _undo_labels(db, project, run, user_id)
+        labelled = select(SourceRow.item_id).where(SourceRow.import_id == run.id, SourceRow.label_ids.is_not(None))
+        undo_labels(db, project, run, user_id, Item.id.in_(labelled), Item.import_id.is_distinct_from(run.id))
     project.item_count -= count(db, Item, own)
 
     columns = {fold(column) for other in others[:1] for column in other.columns}

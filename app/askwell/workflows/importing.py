@@ -24,11 +24,13 @@ from askwell.kinds import Kind
 from askwell.labelling import queue, slots
 from askwell.labelling.resolving import resolve_items
 from askwell.models.tables import Space
+from askwell.papers.matching import PaperMatcher
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project
 from askwell.random_sample import ENOUGH_DRAWN
 from askwell.settings import Settings
 from askwell.text import fold
+from askwell.workflows.paper_items import take_fuller_texts
 from askwell.workflows.seed_charges import charge_seeds
 
 
@@ -66,13 +68,15 @@ def _supersede(db: Session, run: Import) -> None:
         recount_imports(db, run.project_id)
 
 
-def _publish(db: Session, run: Import, report: ImportReport) -> None:
+def _publish(db: Session, run: Import, report: ImportReport, papers: PaperMatcher) -> None:
     with locked(db, run.project_id) as project:
         if run.state != ImportState.RUNNING:
             return
         slots.expire_leases(db, project)
         if run.use != Use.POOL:
             _convert_matches(db, project, run)
+        take_fuller_texts(db, project, run, papers.fuller, report)
+        report.warnings += papers.warnings
         report.store(run)
         features = feature_columns(db, project)
         run.state, run.progress = ImportState.DONE, 1.0
@@ -102,6 +106,7 @@ def _write(db: Session, settings: Settings, run: Import) -> None:
     labels = None if run.use == Use.POOL else Labelling(label_ids, run.use == Use.TEST, options.multiple)
     path = settings.uploads_dir / run.upload.stored_as
     chunks = read_chunks(path, name=run.upload.name, options=options, labels=labels, posted=run.posted)
+    papers = PaperMatcher(db, run)
     db.commit()  # no transaction stays open while the file is read
     report = ImportReport()
     with closing(chunks), closing(RowSorter(settings.uploads_dir)) as sorter:
@@ -110,6 +115,7 @@ def _write(db: Session, settings: Settings, run: Import) -> None:
         written = 0
         for read in chunks:
             sorter.add(read.rows)
+            papers.add(read.rows)
             report = read.report
             last_row = read.rows[-1].number
             if time.monotonic() > noted + 1:
@@ -118,7 +124,7 @@ def _write(db: Session, settings: Settings, run: Import) -> None:
                         return
                     run.progress = read.share_read / 2
                     noted = time.monotonic()
-        for chunk in sorter.sorted_chunks():
+        for chunk in papers.regrouped(db, sorter.sorted_chunks(), settings.uploads_dir):
             with locked(db, run.project_id):
                 if run.state != ImportState.RUNNING:
                     return
@@ -129,7 +135,7 @@ def _write(db: Session, settings: Settings, run: Import) -> None:
         with writing(db):
             report.store(run)
         raise Invalid("no_usable_rows", f"Nothing could be imported. {report.problems[0]}")
-    _publish(db, run, report)
+    _publish(db, run, report, papers)
 
 
 def run_import(db: Session, settings: Settings, *, import_id: int) -> None:
