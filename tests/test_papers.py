@@ -95,7 +95,7 @@ def test_which_records_are_one_paper(admin):
         ({"TI": "Cups", "AN": "77", "DB": "MEDLINE"}, {"TI": "Mugs", "UR": "https://pubmed.ncbi.nlm.nih.gov/77/"}),
     ]
     different = [
-        ({"TI": "Preprint about copper spouts", "DO": "10.1000/a"}, {"TI": "Preprint about copper spouts", "DO": "10.1000/b"}),
+        ({"TI": "Copper spout preprint", "DO": "10.1000/a"}, {"TI": "Copper spout preprint", "DO": "10.1000/b"}),
         ({"TI": "Yearly kettle sales figures", "PY": "2001"}, {"TI": "Yearly Kettle Sales Figures", "PY": "2009"}),
         ({"TI": "Editorial", "DO": "10.1000/c"}, {"TI": "Editorial", "DO": "10.1000/d"}),
         ({"TI": "Reply", "PY": "2019"}, {"TI": "REPLY", "PY": "2019"}),
@@ -103,9 +103,9 @@ def test_which_records_are_one_paper(admin):
         ({"TI": "Whistles of steel kettles [Part 1]"}, {"TI": "Whistles of steel kettles [Part 2]"}),
         ({"TI": "Kettle firmware written in C"}, {"TI": "Kettle firmware written in C++"}),
         ({"TI": "Heat loss at home", "AB": ABSTRACT}, {"TI": "Heat loss at home", "AB": OTHER_ABSTRACT}),
-        ({"TI": "Poster one", "DO": "10.1000/suppl", "SP": "S1"}, {"TI": "Poster two", "DO": "10.1000/suppl", "SP": "S9"}),
+        ({"TI": "Urns", "DO": "10.1000/s", "SP": "S1"}, {"TI": "Pots", "DO": "10.1000/s", "SP": "S9"}),
         ({"TI": "Jugs", "AN": "78", "DB": "Embase"}, {"TI": "Vats", "AN": "78", "DB": "PsycINFO"}),
-    ]  # fmt: skip
+    ]
     project = admin.create()
     run = project.load(ris(*(record for pair in same + different for record in pair)), "search.ris")
     assert [[row for _, row, _ in match] for match in matches(project)] == [
