@@ -23,6 +23,7 @@ from tests.conftest import Inline, both_databases, sqlite_only
 from tests.data import with_items
 from tests.harness import Project, as_csv, ok
 from tests.papers import EMBASE, ris
+from tests.suggested import suggest
 from tests.test_releases import FOLDERS, opened
 
 CONFORMANCE = [status_code_conformance, content_type_conformance, response_schema_conformance]
@@ -212,6 +213,8 @@ def sound_requests(stored):
         "import_id": spare_import,
         "token_id": ok(admin.call("POST", "/tokens", {"name": "Spare"}))["id"],
     }
+    suggestions = {"source": "gpt", "suggestions": [{"item_id": ids["item_id"], "label": "billing", "confidence": 0.9}]}
+    ids["source_id"] = ok(stored.text.call("PUT", "/suggestions", suggestions))["id"]
     bodies = {
         "POST /projects/{project_id}/holds/settle": {},
         "POST /users": {"username": "annotator-8"},
@@ -221,6 +224,7 @@ def sound_requests(stored):
         "PATCH /projects/{project_id}": {"focus_label": "repair"},
         "POST /projects/{project_id}/labels": {"name": "praise"},
         "POST /projects/{project_id}/items": {"items": [{"text": "Four", "source": {"id": 4}}]},
+        "PUT /projects/{project_id}/suggestions": suggestions,
         "PATCH /projects/{project_id}/labels/{label_id}": {"description": "A question"},
         "POST /projects/{project_id}/labels/{label_id}/merge": {"into": "praise"},
         "PUT /projects/{project_id}/members/{user_id}": {"role": "annotator", "cap": 50},
@@ -234,6 +238,7 @@ def sound_requests(stored):
         "POST /projects/{project_id}/proposals/accept": {"name": "warranty"},
         "POST /projects/{project_id}/proposals/dismiss": {"name": "square"},
         "POST /projects/{project_id}/approvals": {"approve": []},
+        "POST /projects/{project_id}/suggestions/disagreements/queue": {"item_ids": []},
     }
     ok(admin.call("PUT", f"/tasks/{projects['table'].task()['id']}/answer", {"proposal": "square"}))
     image = {"project_id": projects["image"].id, "item_id": projects["image"].results("/items")[0]["id"]}
@@ -251,10 +256,14 @@ def sound_requests(stored):
         "POST /projects/{project_id}/items/{item_id}/queue": {"item_id": record["cases"]["one label"]},
         "POST /projects/{project_id}/proposals/dismiss": {"project_id": projects["table"].id},
     }
+    source_id = suggest(stored.text, lambda text: ["billing"])
+    both = {"params": {"first": source_id, "second": source_id}}
     contents = {route: {"json": body} for route, body in bodies.items()} | {
         "POST /projects/{project_id}/models": {"json": {"kind": "generator"}},
         "POST /projects/{project_id}/imports": {"files": {"file": ("more.txt", b"Three")}},
         "GET /projects/{project_id}/prisma": {"params": {"label": "billing"}},
+        "GET /projects/{project_id}/suggestions/comparison": both,
+        "GET /projects/{project_id}/suggestions/comparison/items": both,
         "DELETE /projects/{project_id}": {"params": {"confirm": "Spare"}},
     }
     return ids, other_ids, contents

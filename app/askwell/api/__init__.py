@@ -3,6 +3,7 @@
 from askwell.api import (
     accounts,
     budget,
+    endpoint,
     exports,
     items,
     models,
@@ -12,6 +13,7 @@ from askwell.api import (
     quality,
     review,
     status,
+    suggestions,
     trail,
 )
 
@@ -20,6 +22,7 @@ OTHER_ROUTERS = [
     for module in (
         accounts,
         budget,
+        endpoint,
         exports,
         items,
         models,
@@ -29,6 +32,7 @@ OTHER_ROUTERS = [
         quality,
         review,
         status,
+        suggestions,
         trail,
     )
 ]

@@ -25,6 +25,7 @@ from askwell.projects.label_list import parse_labels
 from askwell.projects.settings import ProjectIn, ProjectPatch
 from askwell.projects.tables import Membership, Project, Role
 from askwell.settings import Settings
+from askwell.strategies import CHECKING
 from askwell.text import Name, validated
 from askwell.web.access import Admin, AdminProject, Me
 from askwell.web.context import READING_TURN, AppSettings, Db, PathId
@@ -56,7 +57,7 @@ def _typed_labels(settings: Settings, upload: Upload, options: Options, typed: s
     if [label["name"] for label in labels] == typed.strip().splitlines():
         return labels
     found = uploads.read_upload(settings, upload, preview_for_form, options=options, leave_out_ids=False).contents
-    return parse_labels(typed, found.labels if found else ())
+    return parse_labels(typed, found.names if found else ())
 
 
 @router.post("/projects", dependencies=READING_TURN)
@@ -68,12 +69,15 @@ def create_project(
     labels = _typed_labels(settings, upload, file.options, str(form.get("labels", "")))
     kind = file.options.kind
     options = replace(file.options, labels=tuple(label["name"] for label in labels))
-    draft = uploads.draft_import(settings, upload=upload, use=file.use, options=options, user_id=me.id)
+    draft = file.draft(settings, upload, options, user_id=me.id)
     if not labels:
         labels = [{"name": name} for name in uploads.read_upload(settings, upload, labels_in, options=options)]
     if not labels:
         raise Invalid("no_labels", "The file has no labels, so write them here: at least two.")
-    given = validated(ProjectIn, settings_in(form, kind) | {"labels": labels, "kind": kind})
+    values = settings_in(form, kind) | {"labels": labels, "kind": kind}
+    if file.checking and values["strategy"] in (None, "auto"):
+        values["strategy"] = CHECKING
+    given = validated(ProjectIn, values)
     with writing(db):
         project = project_settings.create_project(db, given=given, settings=settings, user_id=me.id)
         import_requests.start_import(db, project_id=project.id, draft=draft)
