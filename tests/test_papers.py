@@ -92,6 +92,7 @@ def test_which_records_are_one_paper(admin):
         ({"TI": "Online first, printed later", "PY": "2019"}, {"TI": "Online First, Printed Later", "PY": "2020///"}),
         ({"TI": "Lids", "AB": ABSTRACT}, {"TI": "LIDS", "AB": ABSTRACT}),
         ({"TI": "Tee", "DO": "10.1000/tea", "PY": "1999"}, {"TI": "Tea", "UR": "https://doi.org/10.1000/TEA"}),
+        ({"TI": "Eau", "DO": "10.1000/w", "SP": "1,200"}, {"TI": "Water", "DO": "10.1000/w", "SP": "1200-9"}),
         ({"TI": "Cups", "AN": "77", "DB": "MEDLINE"}, {"TI": "Mugs", "UR": "https://pubmed.ncbi.nlm.nih.gov/77/"}),
     ]
     different = [
@@ -136,6 +137,21 @@ def test_a_paper_from_four_databases_is_asked_about_once(site, admin):
     page = admin.sign_in().get(f"{project.path}/data").text
     assert page.count("1 record matched to the same paper") == 3
     assert_sound(site, project)
+
+
+def test_each_database_gives_its_title_and_abstract_unless_the_project_chose_titles(admin):
+    titles = as_csv([(7, "Spouts of tin kettles")], ("PMID", "Title"))
+    table = as_csv([(TITLE, ABSTRACT, DOI)], ("Article Title", "Abstract", "DOI"))
+    project = admin.create()
+    project.load(titles, text_column="Title")
+    runs = [project.load(table), project.load(WEB_OF_SCIENCE, "wos.txt")]
+    assert [(run["text_columns"], run["warnings"]) for run in runs] == [
+        (["Article Title", "Abstract"], []),
+        (["TI", "AB"], []),
+    ]
+    by_title = admin.create()
+    by_title.load(SCOPUS, text_column="Title")
+    assert by_title.load(PUBMED, "pubmed.nbib")["text_columns"] == ["title"]
 
 
 def test_issues_with_one_title_stay_apart(admin):

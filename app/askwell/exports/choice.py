@@ -97,8 +97,8 @@ def _refuse_misfits(project: Project, choice: Choice) -> None:
         raise Invalid("wrong_kind", "Only an image project is exported as a zip. Use jsonl or csv.")
     if choice.format in (Format.ZIP, Format.AUDIT) and choice.rows != Rows.LABELLED:
         raise Invalid("invalid", f"The format {choice.format} has its own rows, so it cannot have rows={choice.rows}.")
-    if choice.format == Format.RIS and choice.rows == Rows.SOURCE:
-        raise Invalid("invalid", "RIS has one record a paper, so it cannot have rows=source.")
+    if choice.format == Format.RIS and (choice.rows == Rows.SOURCE or choice.fill_from):
+        raise Invalid("invalid", "RIS has one record a paper, with people's labels. Drop rows=source and fill_from.")
     if choice.rows == Rows.ALL and (choice.origin or choice.label or choice.annotator):
         raise Invalid("invalid", "rows=all gives whole files, so it cannot be filtered by origin, label or annotator.")
     if choice.fill_from and choice.rows != Rows.ALL:

@@ -127,6 +127,14 @@ def _named(columns: Sequence[str]) -> dict[str, tuple[str, ...]]:
     return {field: named for field, named in found.items() if named}
 
 
+def title_and_abstract(columns: Sequence[str]) -> list[str]:
+    """The columns of a paper's whole text, as far as the file has them. Empty unless it is bibliographic."""
+    fields = _tagged(columns) or _named(columns)
+    parts = ([column for column in fields.get(part, ()) if column in columns] for part in ("title", "abstract"))
+    found = [part[0] for part in parts if part]
+    return found if paper_fields(columns, found) else []
+
+
 def paper_fields(columns: Sequence[str], text_columns: Sequence[str]) -> PaperFields | None:
     """None unless the file is bibliographic and an item is a whole paper: a sentence quoted from one is not."""
     fields = _tagged(columns) or _named(columns)

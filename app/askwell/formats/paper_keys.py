@@ -21,7 +21,7 @@ _DOI_ADDRESS = re.compile(r"doi[.-]org[^/\s]*/([^\s?#]+)")  # also behind a libr
 _PMID = re.compile(r"(?:pmid:?\s*)?0*([1-9]\d{0,8})(?:\.0)?", re.IGNORECASE)  # pandas writes 123 as 123.0
 _PMID_ADDRESS = re.compile(r"(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov/pubmed)/(\d+)")
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d")
-_NUMBER = re.compile(r"\d+")
+_NUMBER = re.compile(r"\d+(?:[,.\s]\d{3}\b)?")  # a spreadsheet can write page 1200 as 1,200
 _MARKUP = re.compile(r"</?(?:\w+:)?(?:i|b|u|em|strong|su[bp]|inf|scp?|span|italic|bold|p|br)\b[^<>]*>|\\[a-z]+(?=\{)")
 # What databases add in brackets at the end. "[Part 2]" and "[Erratum]" are not among it.
 _NOTE = re.compile(
@@ -68,7 +68,7 @@ class PaperKeys(NamedTuple):
     title: str
     title_key: str  # the title if it can identify a paper. A generic one needs the abstract too
     year: int
-    first_page: str
+    first_page: int
     opening: str  # of the abstract
     text_digest: bytes
 
@@ -100,11 +100,11 @@ def _identifies(words: list[str], title: str) -> bool:
     return len(set(words) - _GENERIC_WORDS) >= _MIN_TITLE_WORDS or len(_IDEOGRAPH.findall(title)) >= _MIN_IDEOGRAPHS
 
 
-def doi_of(fields: PaperFields, cells: dict[str, Any]) -> str:
+def _doi(fields: PaperFields, cells: dict[str, Any]) -> str:
     return next(filter(None, map(normal_doi, fields.every_value(cells, "doi"))), "")
 
 
-def pmid_of(fields: PaperFields, cells: dict[str, Any]) -> str:
+def _pmid(fields: PaperFields, cells: dict[str, Any]) -> str:
     given = fields.values(cells, "pmid")
     if fields.is_ris and re.search("(?i)pubmed|medline|nlm", f"{cells.get('DB')} {cells.get('DP')}"):
         given = given + values_in(cells.get("AN"))  # each database has its own accession numbers
@@ -114,21 +114,25 @@ def pmid_of(fields: PaperFields, cells: dict[str, Any]) -> str:
     return address[1] if address else ""
 
 
-def year_of(fields: PaperFields, cells: dict[str, Any]) -> int:
+def _year(fields: PaperFields, cells: dict[str, Any]) -> int:
     found = _YEAR.search(fields.first(cells, "year"))
     return int(found[0]) if found else 0
+
+
+def _first_page(fields: PaperFields, cells: dict[str, Any]) -> int:
+    found = _NUMBER.search(fields.first(cells, "pages")[:_MAX_FIELD])
+    return int("".join(filter(str.isdecimal, found[0]))) if found else 0
 
 
 def keys_of(fields: PaperFields, cells: dict[str, Any], text_digest: bytes) -> PaperKeys:
     words = _words(fields.first(cells, "title"))
     title = title_key = "".join(words)
     opening = fields.first(cells, "abstract")[:_OPENING]
-    if not _identifies(words, title):
+    if title and not _identifies(words, title):
         more = _words(opening)
         title_key = f"{title} {''.join(more)}" if _identifies(more, opening) else ""
-    page = _NUMBER.search(fields.first(cells, "pages"))
-    doi, pmid, year = doi_of(fields, cells), pmid_of(fields, cells), year_of(fields, cells)
-    return PaperKeys(doi, pmid, title, title_key, year, page[0] if page else "", opening, text_digest)
+    doi, pmid, year = _doi(fields, cells), _pmid(fields, cells), _year(fields, cells)
+    return PaperKeys(doi, pmid, title, title_key, year, _first_page(fields, cells), opening, text_digest)
 
 
 def _differ(one: object, other: object) -> bool:

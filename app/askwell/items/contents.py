@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.formats.columns import cell_of
+from askwell.formats.paper_fields import title_and_abstract
 from askwell.formats.suggestion_cells import MachineColumns
 from askwell.items.known_columns import KnownColumns
 from askwell.items.service import imports_in
@@ -39,11 +40,13 @@ def feature_columns(db: Session, project: Project) -> list[str]:
 def known_columns(db: Session, project: Project) -> KnownColumns:
     """The columns of a text project's files: the oldest file's first, but those of test files last."""
     imports = imports_in(db, project.id, ImportState.RUNNING, ImportState.DONE) if project.kind == Kind.TEXT else ()
-    texts = (run.text_columns for run in sorted(imports, key=lambda run: run.use == Use.TEST))
+    in_order = sorted(imports, key=lambda run: run.use == Use.TEST)
+    texts = [*dict.fromkeys(tuple(run.text_columns) for run in in_order if run.text_columns)]
+    whole_papers = any(run.text_columns == title_and_abstract(run.columns) for run in in_order[:1])
     # A pool's label column counts only if it was named: nothing depends on a guess there, so nobody checks it.
     named = (run.options["label_column"] for run in imports)
     labels = (*(run.label_column for run in imports if run.use != Use.POOL), *named)
-    return KnownColumns([*dict.fromkeys(map(tuple, filter(None, texts)))], [*dict.fromkeys(filter(None, labels))])
+    return KnownColumns(texts, [*dict.fromkeys(filter(None, labels))], whole_papers)
 
 
 def text_columns(db: Session, project: Project) -> list[str]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from askwell.errors import Invalid
 from askwell.formats.columns import lacking, other_than
+from askwell.formats.paper_fields import title_and_abstract
 from askwell.formats.reading import read_file
 from askwell.formats.records import Options
 from askwell.formats.texts import TextReading
@@ -20,6 +21,7 @@ class KnownColumns(NamedTuple):
 
     texts: Sequence[tuple[str, ...]]  # each in the order in which it is joined
     labels: Sequence[str] = ()
+    whole_papers: bool = False  # the texts are titles and abstracts, which each database names in its own way
 
 
 def with_known_columns(path: Path, *, name: str, options: Options, known: KnownColumns) -> Options:
@@ -35,6 +37,8 @@ def with_known_columns(path: Path, *, name: str, options: Options, known: KnownC
     texts = next((names for names in known.texts if len(lacking(names, columns)) < len(names)), None)
     if texts is None:
         texts = tuple(name for name in options.known_text_columns if not _UNNAMED.fullmatch(name))
+    if known.whole_papers:
+        texts = tuple(title_and_abstract(columns)) or texts
     options = replace(options, known_text_columns=texts)
     if options.label_column is None and not reading.sheet.label_columns:
         named = other_than(columns, [options.suggestion_column, options.confidence_column])
