@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import shutil
@@ -11,6 +12,7 @@ from unittest.mock import patch
 import psycopg
 import pytest
 from fastapi.testclient import TestClient
+from sqlalchemy import event
 
 from askwell.accounts import credentials
 from askwell.accounts import service as accounts
@@ -35,6 +37,12 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail where a browser, PostgreSQL or git is missing")
 
 
+def pytest_collection_finish():
+    """The garbage collector would go through all that the libraries have loaded, again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
 def lacks(request, what):
     (pytest.fail if request.config.getoption("--no-skips") else pytest.skip)(f"{what} is not installed")
 
@@ -45,8 +53,13 @@ def shared_app():
     return create_app(Settings(), database=None)
 
 
-# An engine keeps its compiled statements, also when the database behind it is replaced.
-shared_database = cache(Database)
+@cache
+def shared_database(url):
+    """An engine keeps its compiled statements, also when the database behind it is replaced."""
+    database = Database(url)
+    if database.sqlite:  # a test in this process cannot lose power. Those with real processes do wait for the disk
+        event.listen(database.engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = OFF"))
+    return database
 
 
 class Inline(Installation):

@@ -6,6 +6,9 @@ import sys
 def main() -> None:
     if sys.platform == "win32":
         sys.exit("Error: Askwell does not run on Windows itself. Install it in WSL 2, or run it with Docker.")
+    from askwell import startup
+
+    startup.begin()
     from askwell import cli
 
     cli.main()

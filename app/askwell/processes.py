@@ -1,6 +1,5 @@
 """Running the server, and keeping worker processes alive beside it."""
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -12,6 +11,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from askwell import startup
 from askwell.db import Database
 from askwell.errors import Unavailable
 from askwell.jobs.kinds import Lane
@@ -69,7 +69,7 @@ def serve(settings: Settings, database: Database, listener: socket.socket) -> No
         timeout_keep_alive=75,  # longer than a proxy keeps a connection, and than an annotator takes over most items
         timeout_graceful_shutdown=5,
     )
-    gc.freeze()
+    startup.finish()
     stop_signal()
     uvicorn.Server(config).run(sockets=[listener])
 

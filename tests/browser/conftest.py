@@ -3,7 +3,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT, AxeResults
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import lacks
@@ -13,6 +13,8 @@ from tests.harness import PASSWORD, Installation
 expect.set_options(timeout=30_000)
 
 ANSWERABLE = "#panel[data-answerable]:not([data-busy])"
+# Sending back the checks that passed would take longer than making them.
+AXE_VIOLATIONS = "axe.run({resultTypes: ['violations']}).then(({violations}) => ({violations}))"
 NUMBERS = itertools.count()
 # Playwright's own waiting backs off to half a second, which adds up over a few hundred answers.
 UNTIL_FOUND = """selector => new Promise((found, failed) => {
@@ -24,7 +26,9 @@ UNTIL_FOUND = """selector => new Promise((found, failed) => {
 
 @pytest.fixture(scope="package")
 def browser(request):
-    found = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    # The headless shell has no windows of its own, which the whole browser draws for every test.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    found = next(filter(None, map(shutil.which, names)), None)
     if not found:
         lacks(request, "Chromium")
     with sync_playwright() as playwright:
@@ -145,9 +149,11 @@ def flags(project):
 
 def check_page(page):
     """It passes axe in light and dark, and fits a phone."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
     for scheme, width in (("dark", 360), ("light", 1200)):
         page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
         page.set_viewport_size({"width": width, "height": 800})
-        results = Axe().run(page)
+        results = AxeResults(page.evaluate(AXE_VIOLATIONS))
         assert results.violations_count == 0, f"{page.url}, {scheme}:\n{results.generate_report()}"
         assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url

@@ -1,6 +1,5 @@
 """A worker process: it sends heartbeats, watches for due jobs, and hands them to its lanes."""
 
-import gc
 import logging
 import os
 import socket
@@ -15,6 +14,7 @@ from sqlalchemy import delete
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import defer
 
+from askwell import startup
 from askwell.db import Database, database_now, writing
 from askwell.jobs import service as jobs
 from askwell.jobs.kinds import JobKind, Lane
@@ -87,7 +87,7 @@ def run_worker(
     heartbeat(context, worker_id, lanes)  # first, or another worker could adopt the jobs that this one resumes
     queues = Lanes(settings, worker_id, lanes, partial(run_job, context))
     configure_logs("dbos")
-    gc.freeze()  # or each full collection would go through all that the libraries have loaded
+    startup.finish()
     next_beat = 0.0
     if Lane.SLOW in lanes:
         threading.Thread(target=_keep_pruning, args=(settings, database, stop), daemon=True).start()
