@@ -59,7 +59,7 @@ def records_by_item(
     db: Session, files: Mapping[int, Import], *conditions: ColumnElement[bool]
 ) -> Iterator[tuple[Any, list[PaperRecord]]]:
     """Each item that meets the conditions, with its records in these files. Both are in the order of the files."""
-    fields = {run.id: found for run in files.values() if (found := run.paper_fields)}
+    fields = {run.id: known for run in files.values() if (known := run.paper_fields)}
     of_row = (SourceRow.id.label("row_id"), SourceRow.import_id, SourceRow.row, SourceRow.cells)
     rows = select(Item.id, Item.text, Item.status, Item.label_ids, *of_row).join(SourceRow, in_files(fields))
     rows = rows.where(*conditions).order_by(Item.import_id, Item.row, Item.id, SourceRow.import_id, SourceRow.row)
