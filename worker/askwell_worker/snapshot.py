@@ -124,7 +124,8 @@ def read_snapshot(context: WorkerContext, db: Session, project_id: int) -> Snaps
         files = shuffled(Item.use == Use.POOL, Item.import_id) if len(imports) > 1 else None
         return ItemIds(pool, seed, test, shuffled(Item.origin == Origin.GENERATED), files)
 
-    item_ids = context.cached(project, "item ids", imports, read_item_ids)
+    # Undoing a match adds an item, and no file.
+    item_ids = context.cached(project, "item ids", (imports, project.item_count), read_item_ids)
     choice = project.parsed_parameters.class_shares_for(multiple=project.multiple)
     test_labels = read_examples(db, project_id, test=True).labels if choice == "test" else np.empty(0, np.int64)
     shares = ClassShares.of(
