@@ -1,8 +1,0 @@
-"""Records of one paper from several databases."""
-
-revision = "0013"
-down_revision = "0012"
-
-
-def upgrade() -> None:
-    pass
