@@ -64,7 +64,7 @@ def guarantee(given):
         return [name, f"{answers.mean():.0f}", *(f"{of.mean():.1%}" for of in (errors <= margin, held, held_anytime))]
 
     header = ["case", "answers", "within the margin", "the goal's intervals always held", "other goals' always held"]
-    print_table(header, (row(number, name) for number, name in enumerate(CASES)))
+    print_table(header, (row(number, [*CASES][number]) for number in given.cases))
 
 
 def weekly(given):
@@ -102,6 +102,7 @@ def main():
     parser = parser_of(__doc__, sets=("misinfo", "phrases", "trec", "agnews"), runs=10)
     parser.add_argument("--parts", nargs="+", choices=parts, default=["savings", "guarantee", "weekly"])
     parser.add_argument("--trials", type=int, default=200, help="runs of each case of the guarantee")
+    parser.add_argument("--cases", type=int, nargs="+", default=range(len(CASES)), help="those cases' numbers, from 0")
     given = parser.parse_args()
     for name in given.parts:
         parts[name](given)

@@ -13,13 +13,15 @@ from askwell_worker.engine.pool import ItemIds
 from askwell_worker.engine.state import LearningState
 
 MIN_LABELS = 20
+MIN_STEP = 64  # labels
 MIN_COVERED = 0.98
 CHUNK = 8192  # items whose vectors are copied at once
 
 
 def _training_size(count: int) -> int:
     """How many of the first labelled items to learn from. It rises in steps, so most answers need no new fits."""
-    step = 2 ** max(0, count.bit_length() - 3)
+    octave = 2 ** max(0, count.bit_length() - 1)
+    step = min(octave, max(MIN_STEP, octave // 4))
     return min(MAX_ITEMS, count // step * step)
 
 
