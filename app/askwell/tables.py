@@ -3,6 +3,7 @@
 from askwell.accounts import tables as accounts
 from askwell.budget import tables as budget
 from askwell.db import Base
+from askwell.endpoint import tables as endpoint
 from askwell.goals import tables as goals
 from askwell.items import tables as items
 from askwell.jobs import tables as jobs
@@ -16,6 +17,7 @@ __all__ = [
     "Base",
     "accounts",
     "budget",
+    "endpoint",
     "goals",
     "items",
     "jobs",

@@ -3,6 +3,7 @@
 from askwell.pages import (
     accounts,
     budget,
+    endpoint,
     explanations,
     exports,
     goals,
@@ -15,6 +16,7 @@ from askwell.pages import (
     quality,
     review,
     single_sign_on,
+    suggestions,
     trail,
 )
 
@@ -24,6 +26,7 @@ OTHER_ROUTERS = [
         projects,
         accounts,
         budget,
+        endpoint,
         explanations,
         exports,
         goals,
@@ -35,6 +38,7 @@ OTHER_ROUTERS = [
         quality,
         review,
         single_sign_on,
+        suggestions,
         trail,
     )
 ]

@@ -9,6 +9,7 @@ from askwell.accounts import trail
 from askwell.accounts.tables import Change
 from askwell.budget.tables import LedgerEntry
 from askwell.db import delete_in_chunks, exists, writing
+from askwell.endpoint.tables import EditedPrompt, Run
 from askwell.errors import Invalid
 from askwell.goals.tables import GoalCheck, GoalStatus
 from askwell.items.tables import Import, ImportState, Item, SourceRow, Upload
@@ -30,6 +31,7 @@ from askwell.projects.locking import locked
 from askwell.projects.tables import Label, Membership, Project, ProjectState
 from askwell.review.tables import Flag
 from askwell.settings import Settings
+from askwell.suggestions.tables import SuggestionSource
 from askwell.text import fold
 
 
@@ -39,7 +41,7 @@ def delete_project(db: Session, *, project_id: int, confirm: str) -> None:
             raise Invalid("not_confirmed", f"To delete this project, type its name: {project.name}")
         project.state, project.guidelines = ProjectState.DELETED, ""
         db.execute(update(Import).where(Import.project_id == project.id).values(state=ImportState.REMOVED))
-        for table in (Membership, Job, Change):
+        for table in (Membership, Job, Change, EditedPrompt, Run):
             db.execute(delete(table).where(table.project_id == project.id))
         trail.record(db, project.id, "project deleted", name=project.name, spent=project.spent)
         jobs.request(db, project_id=project.id, params=PurgeParams())
@@ -64,7 +66,7 @@ def purge(db: Session, settings: Settings, *, project_id: int) -> None:
     keys = (Answer.task_id, Finding.item_id, Assessment.project_id, ModelRevision.project_id)
     of_goal = (GoalStatus.project_id, GoalCheck.id)
     tables = (LedgerEntry, Task, Query, Flag, Ruling, Item, BatchPrediction, ModelVersion, Training, Space, Label)
-    for key in (*keys, *of_goal, *(table.id for table in tables)):
+    for key in (*keys, *of_goal, *(table.id for table in tables), SuggestionSource.id):
         delete_in_chunks(db, key, key.class_.project_id == project_id)
     shutil.rmtree(settings.models_dir / f"project-{project_id}", ignore_errors=True)
     with writing(db):
