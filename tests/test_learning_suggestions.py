@@ -42,7 +42,9 @@ def accuracy(tmp_path, made, *options):
 @pytest.mark.parametrize("suggest", [nearly_right, lambda label, rng: {"red": "blue", "blue": "red"}.get(label, label)])
 def test_suggestions_that_say_something_are_learnt_even_if_swapped(tmp_path, suggest, multiple):
     made = [*rows(suggest, telling=False)]
-    assert accuracy(tmp_path, made, "--suggestion-column=machine", *multiple) > 0.2 + accuracy(tmp_path, made, *multiple)
+    assert accuracy(tmp_path, made, "--suggestion-column=machine", *multiple) > 0.2 + accuracy(
+        tmp_path, made, *multiple
+    )
 
 
 def test_random_suggestions_do_no_harm(tmp_path):

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0014"
-down_revision = "0013"
+revision = "0013"
+down_revision = "0012"
 
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("project_id", ID, sa.ForeignKey("projects.id"), primary_key=True),
         sa.Column("promise", sa.Text(), nullable=False),
         sa.Column("imports", sa.JSON(), nullable=False),
+        sa.Column("item_count", ID, nullable=False),
         sa.Column("estimate", sa.Double()),
         sa.Column("bound", sa.Double()),
         sa.Column("items_needed", ID),

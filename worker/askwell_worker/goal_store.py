@@ -9,9 +9,8 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from askwell.db import now
-from askwell.goals.service import promise_of
+from askwell.goals.service import is_current, promise_of
 from askwell.goals.tables import GoalCheck, GoalStatus
-from askwell.items.service import import_ids
 from askwell.models import batch_predict
 from askwell.models.tables import BatchPrediction
 from askwell.projects.tables import GoalState, Project
@@ -76,6 +75,7 @@ class Review:
         status.history = _extended([] if is_new else status.history, progress)
         status.promise = promise
         status.imports = [*self.snapshot.imports]
+        status.item_count = self.snapshot.project.item_count
         status.estimate = progress.estimate
         status.bound = progress.bound
         status.items_needed = progress.answers_needed
@@ -83,7 +83,7 @@ class Review:
         status.details = progress.details
         status.updated_at = now()
         db.add(status)
-        if progress.asks or status.imports != import_ids(db, project.id):
+        if progress.asks or not is_current(db, project, status):
             project.goal_state = GoalState.OPEN
         else:
             project.goal_state = GoalState.REACHED if progress.reached else GoalState.UNDECIDED

@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from askwell.errors import Conflict
-from askwell.goal_kinds import FindAllGoal, LabelAllGoal
+from askwell.exports.prisma import prisma_counts
+from askwell.goal_kinds import ClassifierGoal, FindAllGoal, LabelAllGoal
 from askwell.goals.sentences import counted, percent, title_of
 from askwell.goals.service import current_status, goal_of
 from askwell.projects.tables import Project
@@ -44,9 +45,19 @@ def _check_lines(number: int, check: dict[str, Any], hit: str) -> list[str]:
     ]
 
 
+def _prisma_lines(db: Session, project: Project) -> list[str]:
+    counts = prisma_counts(db, project).model_dump(exclude={"label", "files"})
+    lines = (f"{name.replace('_', ' ').capitalize()}: {count:,}" for name, count in counts.items())
+    return ["", "FOR A PRISMA FLOW CHART", *lines]
+
+
+def _share_line(label: str, found: dict[str, float]) -> str:
+    return f"{label}: {found['share']:.1%} ({found['low']:.1%} to {found['high']:.1%})"
+
+
 def report_of(db: Session, project: Project) -> str:
     goal = project.goal
-    if goal.kind not in _METHODS:
+    if isinstance(goal, ClassifierGoal):
         raise Conflict("no_goal", "A classifier comes with no guarantee to report. Its download has a model card.")
     if (status := current_status(db, project)) is None:
         raise Conflict("not_reviewed", "The worker has not looked at this goal yet. Try again in a moment.")
@@ -77,4 +88,8 @@ def report_of(db: Session, project: Project) -> str:
         hit = "finds" if isinstance(goal, FindAllGoal) else "wrong predictions"
         for number, check in enumerate(status.details["checks"], 1):
             lines += _check_lines(number, check, hit)
+    if isinstance(goal, FindAllGoal):
+        lines += _prisma_lines(db, project)
+    if shares := status.details.get("labels"):
+        lines += ["", "SHARES", *(_share_line(label.name, shares[str(label.id)]) for label in project.labels)]
     return "\n".join([*lines, ""])

@@ -70,10 +70,12 @@ def _too_few_finds(goal: GoalSpec, status: GoalStatus) -> str:
     return f"If there are fewer than {enough:,}, {all_of_them}."
 
 
-def sentence_of(goal: GoalSpec, status: GoalStatus, *, reached: bool, answers_needed: int | None) -> str:
+def sentence_of(
+    goal: LabelAllGoal | FindAllGoal | SharesGoal, status: GoalStatus, *, reached: bool, answers_needed: int | None
+) -> str:
     claim = _claim(goal, status, reached=reached)
     if reached:
-        return f"The goal is reached, with {percent(getattr(goal, 'confidence', 1))} confidence. {claim}"
+        return f"The goal is reached, with {percent(goal.confidence)} confidence. {claim}"
     if status.undecided:
         ahead = f"The goal waits for {counted(status.undecided, 'skipped, disputed or unfinished item')}."
     elif answers_needed is None:

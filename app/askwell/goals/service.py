@@ -25,10 +25,12 @@ class GoalOut(BaseModel):
     recall: float | None = None
     margin: float | None = None
     reached: bool = False
-    estimate: float | None = Field(None, description="The best guess of the accuracy, the recall or the margin.")
-    bound: float | None = Field(None, description="What can be claimed so far, at the goal's confidence.")
-    answers_needed: int | None = Field(None, description="A forecast of the answers that are still to come.")
-    within_budget: bool | None = Field(None, description="Whether the rest of the budget covers that forecast.")
+    estimate: float | None = Field(
+        default=None, description="The best guess of the accuracy, the recall or the margin."
+    )
+    bound: float | None = Field(default=None, description="What can be claimed so far, at the goal's confidence.")
+    answers_needed: int | None = Field(default=None, description="A forecast of the answers that are still to come.")
+    within_budget: bool | None = Field(default=None, description="Whether the rest of the budget covers that forecast.")
     sentence: str
 
 
@@ -39,11 +41,15 @@ def promise_of(project: Project) -> str:
     return digest_of(json.dumps(promised, sort_keys=True).encode()).hex()
 
 
+def is_current(db: Session, project: Project, status: GoalStatus) -> bool:
+    items = (import_ids(db, project.id), project.item_count)
+    return status.promise == promise_of(project) and (status.imports, status.item_count) == items
+
+
 def current_status(db: Session, project: Project) -> GoalStatus | None:
     """None until the worker has reviewed this goal with these files."""
     status = db.get(GoalStatus, project.id)
-    is_current = status and status.promise == promise_of(project) and status.imports == import_ids(db, project.id)
-    return status if is_current else None
+    return status if status and is_current(db, project, status) else None
 
 
 def _classifier_goal(db: Session, project: Project) -> GoalOut:

@@ -26,6 +26,7 @@ class GoalStatus(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
     promise: Mapped[str]
     imports: Mapped[list[Any]]  # the ids of those that it is about
+    item_count: Mapped[int]  # undoing a match adds an item without an import
     estimate: Mapped[float | None]
     bound: Mapped[float | None]
     items_needed: Mapped[int | None]

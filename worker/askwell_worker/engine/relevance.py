@@ -16,9 +16,9 @@ CHUNK = 50_000
 def _ridge(features: Vectors, relevant: Mask) -> Values:
     """The weights of a regression in which both classes count the same."""
     weights = np.where(relevant, 1 / relevant.mean(), 1 / (~relevant).mean()).astype(np.float32) * np.float32(C / 2)
-    features = features - np.average(features, axis=0, weights=weights)
-    weighted = features.T * weights
-    gram = weighted @ features + np.eye(features.shape[1], dtype=np.float32)
+    centred = features - np.average(features, axis=0, weights=weights)
+    weighted = centred.T * weights
+    gram = weighted @ centred + np.eye(features.shape[1], dtype=np.float32)
     return np.asarray(solve(gram, weighted @ np.where(relevant, 1, -1).astype(np.float32), assume_a="pos"))
 
 

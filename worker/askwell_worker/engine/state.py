@@ -81,7 +81,7 @@ class LearningState:
         """The imported items that people gave the focus label."""
         if self.focus is None:
             return self.examples.ids[:0]
-        found = self.examples.ids[marks_for(self.examples.labels, np.sort(self.classes), self.focus) == YES]
+        found: Ids = self.examples.ids[marks_for(self.examples.labels, np.sort(self.classes), self.focus) == YES]
         return found[np.isin(found, self.pool.item_ids.corpus)]
 
     def free_ids(self, *, but: Sequence[Ids]) -> Ids:

@@ -46,7 +46,8 @@ class Source:
         given = self.confidences[~np.isnan(self.confidences)]
         if not len(given):
             return np.zeros_like(self.confidences)
-        return np.nan_to_num((self.confidences - given.mean()) / max(given.std(), 0.01)).clip(-3, 3)
+        standard: Values = np.nan_to_num((self.confidences - given.mean()) / max(given.std(), 0.01))
+        return standard.clip(-3, 3)
 
     def covers(self, item_ids: Ids) -> Mask:
         return _positions(self.item_ids, item_ids)[1]

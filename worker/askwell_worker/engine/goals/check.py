@@ -118,8 +118,8 @@ class Reading:
         if each := float(log_evidence(0, 1, self.fraction, self.check.tilt)):
             sampled_hits = np.count_nonzero((self.hits | ~self.decided) & self.sampled)
             unsampled = math.ceil((self._threshold - sampled_hits * math.log(self.check.tilt)) / each) - 1
-            unread = unsampled - np.count_nonzero(self.hits & ~self.sampled)
-            most = min(most, max(0, unread) + np.count_nonzero(~self.decided & self.sampled))
+            unread = unsampled - int(np.count_nonzero(self.hits & ~self.sampled))
+            most = min(most, max(0, unread) + int(np.count_nonzero(~self.decided & self.sampled)))
         return int(min(most, self.allowed) if self.passed else most)
 
     @cached_property

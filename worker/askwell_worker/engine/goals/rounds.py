@@ -109,7 +109,7 @@ class FewUnreadHits(Goal, ABC):
         plan = reading.plan(hopeful=True)
         if not plan.answers and (undecided := int(reading.undecided.sum())):
             plan = reading.plan(hopeful=False)
-            if plan.answers > min(ANSWERS_A_SKIP * undecided, np.count_nonzero(~reading.asked)):
+            if plan.answers > min(ANSWERS_A_SKIP * undecided, int((~reading.asked).sum())):
                 return undecided, [], undecided
         return max(1, plan.answers), reading.next_items(plan, count, ranking_first=self.ranking_first), 0
 
