@@ -55,13 +55,14 @@ def toy_project(admin, goal, rows=TOY, **settings):
 
 def work(project, answer=lambda project, task: project.answer(task, TRUTH[task["item"]["text"]])):
     """Answers until there is no task, and gives the reason."""
-    for number in count(1):
+    turns = count(1)
+    while True:
         if (reply := project.next())["state"] != "ready":
             project.person.installation.settle(["refill"])
             if (reply := project.next())["state"] != "ready":
                 return reply["reason"]
         ok(answer(project, reply["task"]))
-        if number % 10 == 0:
+        if next(turns) % 10 == 0:
             project.person.installation.settle(["refill"])
 
 
