@@ -20,7 +20,7 @@ from askwell_worker.engine.view import Pick, Point
 
 MIN_LABELS = 30
 EXPLORED_SHARE, MAX_EXPLORED = 0.1, 500  # of the pool: so many are chosen by the strategy, which learns fastest
-EARLY = 0.5  # the check begins when its plan has at most this share of its answers in the ranking
+EARLY = 0.3  # the check begins when its plan has at most this share of its answers in the ranking
 
 
 class Rule(FewUnreadHits):
@@ -52,7 +52,7 @@ class Rule(FewUnreadHits):
 
     def is_ready(self, state: LearningState, plan: Plan) -> bool:
         """More labels make a better model and so a shorter check. That pays until they are half as many as it needs."""
-        return plan.ranked_answers <= EARLY * plan.answers <= len(state.examples.ids)
+        return plan.ranked_answers <= EARLY * plan.answers and plan.answers <= 2 * len(state.examples.ids)
 
     def measure(self, tally: Tally, unread_hits: float) -> float:
         return 1 - unread_hits / tally.items
