@@ -33,13 +33,13 @@ def items_by_value(db: Session, import_ids: Sequence[int], column: str, *, limit
 
     An item that has rows in several groups is in each of them.
     """
-    rows = select(SourceRow.item_id, SourceRow.cells).where(
-        SourceRow.import_id.in_(import_ids), SourceRow.item_id.is_not(None)
-    )
+    rows = select(SourceRow.item_id, SourceRow.cells).where(SourceRow.import_id.in_(import_ids))
     groups = defaultdict[str, list[int]](list)
     dates = defaultdict[str, list[int]](list)
     with db.connection().execute(rows, execution_options={"yield_per": 2000}) as found:
         for item_id, cells in found:
+            if item_id is None:
+                continue
             value = as_text(cell_of(cells, column))
             date = _TIME.sub("", value)
             (groups[value] if date_in(date) is None else dates[date]).append(item_id)

@@ -97,7 +97,7 @@ class ShareEstimator:
 
     def _total(self, sampled: list[_Sampled], fill: float | None) -> tuple[Floats, Floats]:
         """The labels' estimated counts in these strata, and the draws' deviations."""
-        total = np.zeros(self._marks.shape[1])
+        total = np.zeros(self._probabilities.shape[1])
         deviations = [np.zeros((0, len(total)))]
         for draws, predicted in sampled:
             errors = self._filled(draws.closed, fill) - self.power * self._probabilities[draws.closed].astype(float)
