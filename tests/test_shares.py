@@ -34,7 +34,7 @@ def test_the_promise_is_kept_though_people_look_after_every_batch():
     outcomes = [
         play(case, 100 * number + run, size=300, margin=0.1, batch=30)
         for number, case in enumerate(CASES.values())
-        for run in range(4)
+        for run in range(6)
     ]
     assert np.mean([outcome.answers for outcome in outcomes]) < 150
     assert np.mean([outcome.error <= 0.1 and outcome.held for outcome in outcomes]) >= 0.93
