@@ -55,7 +55,7 @@ def add_item(db: Session, project: Project, record: PaperRecord) -> int:
 def _hand_over(db: Session, project: Project, heirs: Mapping[int, int], *conditions: ColumnElement[bool]) -> None:
     """Gives each item's source rows and suggestions to its heir."""
     pairs = [{"old": old, "heir": heir} for old, heir in heirs.items()]
-    old, heir = bindparam("old"), bindparam("heir")
+    old, heir = (bindparam(name, type_=Item.id.type) for name in ("old", "heir"))
     db.connection().execute(update(SourceRow).where(SourceRow.item_id == old, *conditions).values(item_id=heir), pairs)
     own = aliased(Suggestion)
     has_own = select(own.item_id).where(own.item_id == heir, own.source_id == Suggestion.source_id).exists()

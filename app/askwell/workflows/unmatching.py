@@ -35,7 +35,7 @@ def _move_file_labels(db: Session, project: Project, moved: list[PaperRecord], n
     old_id = moved[0].item_id
     labelled = select(Import).join(SourceRow).where(SourceRow.item_id == new_id, SourceRow.label_ids.is_not(None))
     for run in db.scalars(labelled).all():
-        if exists(db, Item.id == old_id, Item.charged_as_seed, first_labelled_row(Use.SEED).is_(None)):
+        if exists(db, Item.id == old_id, Item.charged_as_seed.is_(True), first_labelled_row(Use.SEED).is_(None)):
             db.get_one(Item, old_id).charged_as_seed = False
             db.get_one(Item, new_id).charged_as_seed = True
         undo_labels(db, project, run, user_id, Item.id.in_([old_id, new_id]))

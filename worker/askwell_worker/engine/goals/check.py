@@ -34,6 +34,7 @@ class Check:
     tilt: float  # the test is strongest if this share of the allowed hits is left
     attempt: int  # how many checks of these items were given up before it
     labelled: int  # how many labelled items the model had
+    least_depth: int = 0  # of the ranking, which is read before any draw
 
     @cached_property
     def items(self) -> Ids:
@@ -159,7 +160,7 @@ class Reading:
         """The plan's items, and after them more draws, so that nobody waits while the last answers are reviewed."""
         order = self.check.draw_order
         draws = order[~self.asked[order]][:count]
-        ranked = np.flatnonzero(~self.asked[: plan.depth])[:count]
+        ranked = np.flatnonzero(~self.asked[: max(plan.depth, self.check.least_depth)])[:count]
         # The sample shows how deep the ranking must be read, so without a reason to hurry, half of it comes first.
         first = draws[:0] if ranking_first else draws[self.check.draws[draws] < plan.fraction / 2]
         ranks = [*dict.fromkeys(np.concatenate([first, ranked, draws]).tolist())][:count]

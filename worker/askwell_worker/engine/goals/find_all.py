@@ -19,6 +19,7 @@ from askwell_worker.engine.view import Pick, Point
 
 MIN_READ = 40
 DECAY_PRIOR = (1.0, 2.0)  # finds that are added to the later and the earlier part of the reading
+SPARE = 0.02  # the share of the items that may be read in addition, so that the last finds come sooner
 EARLY = 0.05  # the check begins when its plan reads at most this much further down the ranking, in items read so far
 
 
@@ -55,6 +56,10 @@ class Rule(FewUnreadHits):
     def tilts(self, allowed: int) -> Sequence[float]:
         """With few finds the forecast is rough, and reading further down the ranking is the better answer to a hit."""
         return [tilt for tilt in TILTS if tilt <= TILTS[0] + allowed / 100]
+
+    def least_depth(self, plan: Plan, items: int) -> int:
+        """Where most items will be drawn anyway, reading them in the ranking's order costs little, and finds sooner."""
+        return round(SPARE * items * plan.fraction / max(1 - plan.fraction, SPARE))
 
     def is_ready(self, state: LearningState, plan: Plan) -> bool:
         return plan.ranked_answers <= EARLY * len(state.asked)

@@ -64,6 +64,10 @@ class FewUnreadHits(Goal, ABC):
         """Those that a check may have."""
         return TILTS
 
+    def least_depth(self, plan: Plan, items: int) -> int:
+        """How far the ranking is read, even if the plan could do without."""
+        return 0
+
     def _error_rate(self, attempt: int) -> float:
         """The attempts share the error out: nine tenths, and then half of what is left each time."""
         share = 1 if not self.tries_again else 0.1 / 2**attempt if attempt else 0.9
@@ -94,7 +98,7 @@ class FewUnreadHits(Goal, ABC):
             for tilt in self.tilts(allowed)
         }
         tilt = min(plans, key=lambda tilt: plans[tilt].answers)
-        return replace(check, tilt=tilt), plans[tilt]
+        return replace(check, tilt=tilt, least_depth=self.least_depth(plans[tilt], len(item_ids))), plans[tilt]
 
     def _is_too_dear(self, state: LearningState, reading: Reading) -> bool:
         """Learning for as long again is then likely to cost less than finishing with the model as it was."""
