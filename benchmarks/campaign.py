@@ -50,7 +50,7 @@ def trial(experiment, run, number):
         if spent in INTERVALS_AT:
             truth, predicted = assessor.evaluate(spent)
             accuracy = estimates.estimate(truth, predicted, wanted=truth)["accuracy"]
-            low, high = estimates.wilson(np.mean(truth == predicted), len(truth))
+            low, high = estimates.wilson_ends(np.mean(truth == predicted), len(truth))
             found["covered"].append(accuracy["low"] <= curve[spent] <= accuracy["high"])
             found["errors"].append(accuracy["value"] - curve[spent])
             found["wider"] += accuracy["high"] - accuracy["low"] > high - low + 1e-6

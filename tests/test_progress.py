@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, f1_score
 
+from askwell.quality import intervals
 from askwell_worker.engine.evaluation import estimates
 from askwell_worker.engine.pool import ItemIds
 from tests.data import CLASSES, DEMO, TRUTH, label_truthfully
@@ -17,8 +18,8 @@ from tests.test_learning import demo_project
 def test_the_interval_is_wilson_s():
     """81 of 263 is the first example in Newcombe (1998), whose 95% interval is 0.2553 to 0.3662."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(estimates, "Z", 1.959964)
-        assert estimates.wilson(81 / 263, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+        patch.setattr(intervals, "Z", 1.959964)
+        assert estimates.wilson_ends(81 / 263, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
 
 
 def test_the_sample_ends_at_the_first_item_that_was_never_asked_about():
@@ -50,7 +51,7 @@ def test_weighted_estimates_are_scikit_learn_s_and_have_wider_intervals():
     )
     # Kish's effective size is 600² / 4,200.
     assert (found["accuracy"]["low"], found["accuracy"]["high"]) == pytest.approx(
-        estimates.wilson(found["accuracy"]["value"], 600**2 / 4200)
+        estimates.wilson_ends(found["accuracy"]["value"], 600**2 / 4200)
     )
 
 

@@ -50,13 +50,17 @@ def _claim(goal: GoalSpec, status: GoalStatus, *, reached: bool) -> str:
             labelled = f"with the model's labels for the other {counted(left, 'item')}"
             people = f"People decided {counted(status.details['decided'], 'item')}, and {labelled}"
             return f"{people}, at least {at_least(bound)} of all labels are as they would give them."
+        case LabelAllGoal() if not status.details["checks"]:
+            guess = f"About {estimate:.0%} of the labels would be right today. " if estimate else ""
+            return f"{guess}The model is still learning, and a random check will then confirm its labels."
         case LabelAllGoal():
             guess = f"About {estimate:.0%} of the labels would be right today, and at" if estimate else "At"
             return f"{guess} least {at_least(bound)} can be claimed."
         case FindAllGoal():
             found, read = status.details["found"], status.details["decided"]
             finds = f"{found:,} “{goal.label}” found in {counted(read, 'item')} read"
-            return f"{finds}, which is at least {at_least(bound)} of all that there are."
+            guess = f"probably about {estimate:.0%}, and " if estimate and not reached else ""
+            return f"{finds}. That is {guess}at least {at_least(bound)} of all that there are."
     return f"Every label's share is known to within {points(bound)}."
 
 

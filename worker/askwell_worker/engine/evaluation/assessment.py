@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from askwell.quality.intervals import Z
 from askwell_worker.engine.arrays import Floats, Labels, Mask, Rows, Values, Vectors
 from askwell_worker.engine.classifiers.calibration import FOLDS, Fit, fit_inverse_temperature, out_of_fold, scores_for
 from askwell_worker.engine.classifiers.decision import Decision, position_of
@@ -135,7 +136,7 @@ class BaseAssessor(ABC):
         if old is None or new is None:
             return False
         gains = estimates.are_right(*new).astype(float) - estimates.are_right(*old)
-        return bool(gains.mean() - estimates.Z * gains.std() / len(gains) ** 0.5 > 0.005)
+        return bool(gains.mean() - Z * gains.std() / len(gains) ** 0.5 > 0.005)
 
     def advice(self) -> dict[str, Any]:
         before = int(LOOK_BACK * self._count)

@@ -3,26 +3,25 @@
 `weights` say how many items of the pool each sampled item stands for. Without them, all count alike.
 """
 
-from statistics import NormalDist, harmonic_mean
+from statistics import harmonic_mean
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from askwell.quality.intervals import wilson
 from askwell_worker.engine.arrays import Floats, Labels, Mask, Vectors
 from askwell_worker.engine.evaluation.set_estimates import all_right, f1_scores
 from askwell_worker.engine.label_sets import YES, are_sets
 
-Z = NormalDist().inv_cdf(0.95)
 MIN_SAMPLE = 10
 MIN_FOR_A_CLASS = 10  # below this, only its counts are given
 RESAMPLES = 200
 
 
-def wilson(share: float, size: float) -> tuple[float, float]:
-    middle = share + Z**2 / (2 * size)
-    half = Z * (share * (1 - share) / size + Z**2 / (4 * size**2)) ** 0.5
-    return max(0, (middle - half) / (1 + Z**2 / size)), min(1, (middle + half) / (1 + Z**2 / size))
+def wilson_ends(share: float, size: float) -> tuple[float, float]:
+    interval = wilson(share, size)
+    return interval.low, interval.high
 
 
 def _effective(weights: Floats | None, count: int) -> Floats:
@@ -35,7 +34,7 @@ def _effective(weights: Floats | None, count: int) -> Floats:
 
 def _share(right: Mask, weights: Floats) -> dict[str, float]:
     size = float(_effective(weights, len(right)).sum())
-    low, high = wilson(share := float(np.average(right, weights=weights)), size)
+    low, high = wilson_ends(share := float(np.average(right, weights=weights)), size)
     return {"value": share, "low": low, "high": high}
 
 
@@ -58,7 +57,7 @@ def _macro_f1_with_interval(truth: Labels, predicted: Labels, weights: Floats) -
     draws = np.random.default_rng(0).multinomial(round(counts.sum()), counts / counts.sum(), RESAMPLES)
     bootstrap = np.quantile([_macro_f1(cells, drawn) for drawn in draws], [0.05, 0.95]).tolist()
     sizes = np.bincount(truth, weights)[np.unique(truth)]
-    ends = [*bootstrap, *wilson(value, len(sizes) * harmonic_mean(sizes.tolist()))]
+    ends = [*bootstrap, *wilson_ends(value, len(sizes) * harmonic_mean(sizes.tolist()))]
     return {"value": value, "low": min(ends), "high": max(ends)}
 
 
@@ -77,7 +76,7 @@ def estimate_sets(truth: Labels, predicted: Labels, *, wanted: Mask, weights: Fl
     sizes = weights @ (truth == YES)
 
     def with_interval(scores: Vectors, size: float) -> dict[str, float]:
-        ends = [*np.quantile(scores[1:], [0.05, 0.95]).tolist(), *wilson(float(scores[0]), max(1, size))]
+        ends = [*np.quantile(scores[1:], [0.05, 0.95]).tolist(), *wilson_ends(float(scores[0]), max(1, size))]
         return {"value": float(scores[0]), "low": min(ends), "high": max(ends)}
 
     measurable = wanted.any() and sizes[wanted].all()
