@@ -55,7 +55,7 @@ class Rule(FewUnreadHits):
         return plan.ranked_answers <= EARLY * plan.answers and plan.answers <= 2 * len(state.examples.ids)
 
     def measure(self, tally: Tally, unread_hits: float) -> float:
-        return 1 - unread_hits / tally.items
+        return round(1 - unread_hits / tally.items, 9)
 
     def choose(
         self, state: LearningState, classifier: Classifier | None, checks: Sequence[Check], count: int

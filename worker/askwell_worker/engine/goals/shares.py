@@ -43,7 +43,7 @@ class Rule(Goal):
         return Progress(
             reached=reached,
             estimate=found.least_margin(self.spec.confidence) if found.draws or reached else None,
-            bound=float(np.maximum(intervals.high - found.shares, found.shares - intervals.low).max()),
+            bound=float(np.maximum(intervals.high - found.shares, found.shares - intervals.low).max().round(9)),
             answers_needed=needed,
             undecided=undecided,
             checking=[] if reached or undecided else unasked[:count].tolist(),
