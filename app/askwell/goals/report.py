@@ -75,7 +75,7 @@ def report_of(db: Session, project: Project) -> str:
         " count as one item.",
         "",
         "METHOD",
-        _METHODS[goal.kind],
+        _METHODS[goal.kind] if status.details["decided"] < status.details["items"] else "People decided every item.",
         "",
         "COUNTS",
         f"Items: {status.details['items']:,}",

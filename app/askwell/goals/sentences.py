@@ -59,6 +59,8 @@ def _claim(goal: GoalSpec, status: GoalStatus, *, reached: bool) -> str:
         case FindAllGoal():
             found, read = status.details["found"], status.details["decided"]
             finds = f"{found:,} “{goal.label}” found in {counted(read, 'item')} read"
+            if bound == 1:
+                return f"{finds}. That is all that there are."
             guess = f"probably about {estimate:.0%}, and " if estimate and not reached else ""
             return f"{finds}. That is {guess}at least {at_least(bound)} of all that there are."
     return f"Every label's share is known to within {points(bound)}."
@@ -83,7 +85,10 @@ def sentence_of(
     if status.undecided:
         ahead = f"The goal waits for {counted(status.undecided, 'skipped, disputed or unfinished item')}."
     elif answers_needed is None:
-        ahead = "A forecast needs a few dozen answers."
+        embedding = status.details.get("embedding")
+        ahead = (
+            "A forecast comes once all items are embedded." if embedding else "A forecast needs a few dozen answers."
+        )
     else:
         ahead = f"About {counted(about(answers_needed), 'answer')} to go."
     return " ".join(filter(None, (claim, ahead, _too_few_finds(goal, status))))

@@ -112,6 +112,11 @@ class LearningState:
         """None unless a source covers some of the embedded pool."""
         return self._stacking if self.stats and self._stacking.imitations else None
 
+    @property
+    def _trusted(self) -> Suggestions | None:
+        """Until a source is seen to help, the classifier and its questions are just those of a project with none."""
+        return self.suggestions if self.suggestions and self.suggestions.are_trusted else None
+
     def calibrated_scores(self, rows: Rows) -> Vectors:
         """The logits for labelling the pool: from the answers and any suggestions, at its own class shares."""
         return self._stacking.calibrated_scores(self._of_answers, rows)
@@ -132,17 +137,17 @@ class LearningState:
         rows, labels = self.labelled
         if CLASSIFIERS[kind] is not Linear and not are_sets(labels):
             return CLASSIFIERS[kind].fit(self.pool.embeddings.vectors[rows], labels, self.stats)
-        return self.suggestions.taught(self._of_answers) if self.suggestions else self._of_answers
+        return self._trusted.taught(self._of_answers) if self._trusted else self._of_answers
 
     def scores(self, classifier: Classifier, item_ids: Ids, vectors: Vectors) -> Vectors:
         """The scores of this state's classifier, with what the items' own suggestions add."""
         scores = classifier.scores(vectors)
-        if self.suggestions and isinstance(classifier, Linear):
-            return scores + self.suggestions.offsets(item_ids, vectors)
+        if isinstance(classifier, Linear) and self._trusted:
+            return scores + self._trusted.offsets(item_ids, vectors)
         return scores
 
     def _inverse_temperature(self, classifier: Classifier) -> float:
-        if self.suggestions and isinstance(classifier, Linear):
+        if isinstance(classifier, Linear) and self._trusted:
             return 1.0  # learning the trust has calibrated it
         assert self.stats
         vectors = self.pool.embeddings.vectors

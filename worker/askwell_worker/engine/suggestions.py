@@ -118,7 +118,7 @@ class Suggestions:
 
     def taught(self, classifier: Linear) -> Linear:
         """The classifier with what the suggestions teach about any item. `offsets` adds an item's own suggestions."""
-        taught = self.trust().folded(classifier, self.classes, self.imitations)
+        taught = self._trust.folded(classifier, self.classes, self.imitations)
         if not isinstance(taught, PerLabelLinear):
             return taught
         reference = self.pool.reference
@@ -128,6 +128,11 @@ class Suggestions:
     @cached_property
     def _trust(self) -> Trust:
         return self.trust()
+
+    @property
+    def are_trusted(self) -> bool:
+        """Whether the answers have shown that any source helps."""
+        return bool(self._trust.weights.any())
 
     def offsets(self, item_ids: Ids, vectors: Vectors) -> Vectors:
         """What these items' own suggestions add to the scores of the taught classifier."""

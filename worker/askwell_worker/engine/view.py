@@ -66,7 +66,7 @@ class View:
 
     def offsets(self, rows: Rows | slice = slice(None)) -> Offsets:
         """What these items' own suggestions add to the classifier's scores."""
-        if not (self.suggestions and self.classifier):
+        if not (self.suggestions and self.classifier and self.suggestions.are_trusted):
             return 0
         return self.suggestions.offsets_of(np.arange(len(self.vectors))[rows] if isinstance(rows, slice) else rows)
 

@@ -18,6 +18,7 @@ from askwell_worker.engine.label_sets import UNKNOWN, YES, are_sets
 WEIGHT_MEANS, WEIGHT_DEVIATIONS = np.array([1, 0.5, 0]), np.array([3, 2, 0.5])  # by a source's feature
 SCALE_DEVIATION, BIAS_DEVIATION, CONFUSION_DEVIATION = 0.4, 0.3, 0.5
 PRIOR_DOUBT = 2.0  # the log odds against a source, before any answer
+MIN_CREDIT = 0.25
 BELIEVED_WEIGHTS = np.array([SLOPE_PRIOR[0], 2, 0])
 UNSEEN = -8.0  # the score of a class that the classifier has never met, which a suggestion can outweigh
 
@@ -145,6 +146,7 @@ def fit_trust(own: Vectors, features: Vectors, truth: Labels, *, free_bias: bool
     sources = range(features.shape[1])
     without = _held_out_loss(own, features[:, :0], truth) if sources else 0
     credit = expit(np.array([without - _held_out_loss(own, features[:, [at]], truth) - PRIOR_DOUBT for at in sources]))
+    credit[credit < MIN_CREDIT] = 0
     bias_deviation = 1 if free_bias else BIAS_DEVIATION * credit.max(initial=0)
     return _fit(own, features, truth, *_prior(credit, own.shape[1], bias_deviation))
 

@@ -157,6 +157,7 @@ class FewUnreadHits(Goal, ABC):
                 "items": tally.items,
                 "decided": int(np.isin(corpus, state.decided).sum()),
                 "found": tally.found,
+                "embedding": len(state.pool.corpus) < len(corpus),
                 "checks": [*map(_described, readings)],
             },
         )
