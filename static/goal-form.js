@@ -1,4 +1,12 @@
-// Suggests a budget for the goal and the file of a new project, until the admin types one.
+// Shows the fields of the chosen goal. For a new project it also suggests a budget, until the admin types one.
+
+// A hidden field is disabled too, or a wrong value in it would stop the form with no message.
+function showGoalFields() {
+  const kind = document.querySelector("[name=goal_kind]:checked").value;
+  for (const part of document.querySelectorAll("[data-goal]")) {
+    part.hidden = part.querySelector("input, select").disabled = !part.dataset.goal.split(" ").includes(kind);
+  }
+}
 
 const CLASSIFIER_BUDGET = 500;
 
@@ -25,6 +33,8 @@ function suggestBudget() {
 
 document.addEventListener("input", ({ target }) => {
   if (target.name === "budget") target.dataset.typed = "true";
+  showGoalFields();
   suggestBudget();
 });
+document.addEventListener("DOMContentLoaded", showGoalFields);
 document.addEventListener("htmx:after:swap", suggestBudget);

@@ -70,6 +70,7 @@ def test_label_all_stops_early_exports_what_it_promised_and_opens_again_for_a_ne
     project = toy_project(admin, LABEL_ALL, TOY[:180])
     before = project.get("/goal")
     assert (before["reached"], before["bound"], before["answers_needed"]) == (False, 0, None)
+    ok(project.answer(project.task(), None))
     assert work(project) == "goal_reached"
     goal, spent = project.get("/goal"), project.get("/budget")["spent"]
     assert goal["reached"] and goal["bound"] >= 0.9 and goal["answers_needed"] == 0
@@ -123,6 +124,7 @@ def test_find_all_starts_with_no_seed_and_follows_a_renamed_label(site, admin):
     goal = project.get("/goal")
     assert goal["reached"] and goal["label"] == "Odd" and f"{found} “Odd” found" in goal["sentence"]
     assert project.call("PATCH", "", {"focus_label": None}).json()["code"] == "goal_needs_label"
+    assert project.change(goal={"kind": "classifier"})["focus_label"] is None
 
 
 def test_many_skips_hold_the_goal_up_until_they_are_decided_and_a_queued_item_is_still_asked(site, admin):

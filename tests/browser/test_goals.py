@@ -17,6 +17,7 @@ def test_a_goal_is_chosen_in_plain_words_reached_and_reported(running, admin, pa
     content = as_csv([[text] for text in TRUTH], ["text"]).encode()
     page.locator("[name=file]").set_input_files({"name": "toy.csv", "mimeType": "text/csv", "buffer": content})
     expect(page.locator("[name=budget]")).to_have_value("51")
+    page.get_by_label("Margin, in points").fill("900")  # a wrong value in a hidden field must not stop the form
     page.get_by_label("A label on every row").check()
     page.get_by_label("Percent that must be right").fill("80")
     expect(page.locator("[name=budget]")).to_have_value(str(len(TOY)))
@@ -32,5 +33,8 @@ def test_a_goal_is_chosen_in_plain_words_reached_and_reported(running, admin, pa
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the report").click()
     assert "at least 80% right" in download.value.path().read_text()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download every row").click()
+    assert len(download.value.path().read_text().splitlines()) == 1 + len(TOY)
     page.goto(f"{running.url}{project.path}/label")
     expect(page.locator("#screen")).to_contain_text("The goal is reached, so the work is done.")

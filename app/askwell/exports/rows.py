@@ -143,7 +143,9 @@ def _label_source(found: Any, shaper: _RowShaper, selection: Selection) -> dict[
     label_ids, decider = found.guessed, Decider.MODEL
     if selection.fill_from:
         label_ids, decider = shaper.in_use(label_ids), Decider.SUGGESTION
-    if label_ids is not None and (found.confidence or 0) >= selection.min_confidence:
+    # The promise of `label_all` takes a rejection for people's answer, so there it stands.
+    stays_rejected = fields["rejected"] and selection.project.goal.kind == "label_all"
+    if label_ids is not None and (found.confidence or 0) >= selection.min_confidence and not stays_rejected:
         fields |= shaper.labels(label_ids) | {"label_source": "model", "decided_by": decider}
     return fields
 

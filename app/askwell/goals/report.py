@@ -37,11 +37,12 @@ def _check_lines(number: int, check: dict[str, Any], hit: str) -> list[str]:
         f"Check {number}, {'passed' if check['passed'] else 'under way'}, of {counted(check['items'], 'item')}:",
         f"  decided before it began: {check['decided_before']:,}",
         f"  read down its ranking: {check['depth']:,}",
-        f"  in its random sample: {check['sampled']:,}, each with a chance of {check['fraction']:.4f}",
+        f"  in its random sample: {check['sampled']:,}, each with a chance of {check['fraction']:.4f}"
+        " (some are also among those read down the ranking)",
         f"  {hit} in that sample, below that depth: {check['sampled_hits']:,}",
         f"  skipped or disputed: {check['undecided']:,}",
         f"  not decided by people: {check['unread']:,}, among which {check['allowed']:,} {hit} are allowed",
-        f"  error rate: {check['error_rate']:.4g}; likelihood ratio for each of those {hit}: {check['tilt']:g}",
+        f"  the test's significance level: {check['error_rate']:.4g}; its tilt: {check['tilt']:g}",
     ]
 
 

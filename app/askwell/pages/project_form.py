@@ -63,6 +63,7 @@ def settings_in(form: FormData, kind: Kind) -> dict[str, Any]:
     values |= {name: form.get(name) or None for name in CLEARABLE}
     if "goal_kind" in form:
         values["goal"] = _goal_in(form)
+        values["focus_label"] = values["goal"].get("label", values["focus_label"])
     # Advanced may name any strategy; otherwise the plain choice of real, generated or mixed does.
     values["strategy"] = form.get("strategy") or form.get("ask_about")
     typed = parse_assignments(str(form.get("parameters", "")).splitlines())

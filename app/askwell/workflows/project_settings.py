@@ -105,6 +105,8 @@ def _normalised(db: Session, project: Project, wanted: dict[str, Any]) -> dict[s
         wanted["focus_label"] = label_named(project, name).name
     if name := wanted.get("goal", {}).get("label"):
         wanted["focus_label"] = wanted["goal"]["label"] = label_named(project, name).name
+    elif "goal" in wanted and project.goal.kind == "find_all":  # the search ends, and its label is no longer special
+        wanted.setdefault("focus_label", None)
     if wanted.get("goal") == project.goal.model_dump():
         del wanted["goal"]
     if "parameters" in wanted:

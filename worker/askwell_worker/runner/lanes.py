@@ -13,6 +13,7 @@ from askwell.settings import Settings
 _APPLICATION_VERSION = "1"
 _AT_ONCE = {Lane.REFILL: 2, Lane.REQUEST: 4, Lane.SLOW: 1, Lane.IMPORT: 2, Lane.ENDPOINT: 2}
 _RESEND_SECONDS = 10
+_KEPT_SECONDS = 60  # the rate limiter counts recent jobs, and the thread of a cancelled one may still look for its row
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 
 
@@ -98,9 +99,5 @@ class Lanes:
         finished = DBOS.list_workflows(
             status=_FINISHED, queue_name=[*map(str, self._lanes)], limit=500, load_input=False, load_output=False
         )
-        # The rate limiter counts the rows of recent jobs.
-        recent = 1000 * (time.time() - self._slice_period)
-        counted = {
-            job.workflow_id for job in finished if job.queue_name == Lane.ENDPOINT and (job.dequeued_at or 0) > recent
-        }
-        DBOS.delete_workflows([job.workflow_id for job in finished if job.workflow_id not in counted])
+        recent = 1000 * (time.time() - _KEPT_SECONDS)
+        DBOS.delete_workflows([job.workflow_id for job in finished if (job.updated_at or 0) < recent])

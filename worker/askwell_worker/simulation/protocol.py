@@ -45,6 +45,8 @@ class Protocol:
             raise Invalid("unknown_goal", f"There is no goal {goal!r}. Choose among {', '.join(GOAL_KINDS)}.")
         values = {"generator": generator} | parse_assignments(assignments)
         of_goal = {name: values.pop(name) for name in GOAL_KINDS[goal].model_fields if name in values}
+        if stray := values.keys() & {name for kind in GOAL_KINDS.values() for name in kind.model_fields}:
+            raise Invalid("invalid", f"{min(stray)} is no setting of the goal {goal}. Name its goal with --goal.")
         if "label" in of_goal:
             values["focus_label"] = of_goal["label"]
         spec: Any = validated(GOAL_KINDS[goal], of_goal)

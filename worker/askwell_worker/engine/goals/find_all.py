@@ -19,6 +19,7 @@ from askwell_worker.engine.view import Pick, Point
 
 MIN_READ = 40
 DECAY_PRIOR = (1.0, 2.0)  # finds that are added to the later and the earlier part of the reading
+NEARLY_ALL, LATE = 0.9, 0.6
 SPARE = 0.02  # the share of the items that may be read in addition, so that the last finds come sooner
 EARLY = 0.05  # the check begins when its plan reads at most this much further down the ranking, in items read so far
 
@@ -62,7 +63,9 @@ class Rule(FewUnreadHits):
         return round(SPARE * items * plan.fraction / max(1 - plan.fraction, SPARE))
 
     def is_ready(self, state: LearningState, plan: Plan) -> bool:
-        return plan.ranked_answers <= EARLY * len(state.asked)
+        """A check that would draw nearly everything saves as much if it begins late, with a better model."""
+        is_worthwhile = plan.fraction < NEARLY_ALL or len(state.asked) >= LATE * len(state.pool.item_ids.pool)
+        return is_worthwhile and plan.ranked_answers <= EARLY * len(state.asked)
 
     def measure(self, tally: Tally, unread_hits: float) -> float:
         return tally.found / (tally.found + unread_hits) if unread_hits else 1.0

@@ -31,6 +31,9 @@ class Rule(FewUnreadHits):
     def forecast(self, state: LearningState, item_ids: Ids) -> Forecast | None:
         if not state.can_fit or len(state.labelled[0]) < min(MIN_LABELS, len(item_ids)):
             return None
+        return self._predict(state, item_ids)
+
+    def _predict(self, state: LearningState, item_ids: Ids) -> Forecast:
         scores = state.calibrated_scores(state.pool.embeddings.rows_of(item_ids))
         if are_sets(state.examples.labels):
             predicted, right = (scores > 0).astype(np.int8), expit(np.abs(scores)).prod(axis=1)
@@ -81,7 +84,8 @@ class Rule(FewUnreadHits):
 
     def outcome(self, state: LearningState, progress: Progress, truth: Labels) -> dict[str, Any]:
         right = np.zeros(len(truth), bool)
-        if forecast := self.forecast(state, np.arange(len(truth))):
+        if state.can_fit:
+            forecast = self._predict(state, np.arange(len(truth)))
             right[forecast.ranked] = are_right(truth[forecast.ranked], forecast.predicted)
         for check in progress.checks:
             right[check.ranked] = are_right(truth[check.ranked], check.predicted)
