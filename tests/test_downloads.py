@@ -1,6 +1,7 @@
 """Clients that stop reading a download."""
 
 import asyncio
+import re
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -36,9 +37,11 @@ class StalledClient:
 
 
 def nameless_files(site):
-    """Only Linux lists them. An earlier test's worker may still have its artifacts open."""
+    """Only Linux lists them. An earlier test's worker may still have its artifacts or its database open."""
     links = [str(path.resolve()) for path in Path("/proc/self/fd").glob("*")]
-    own = [link for link in links if link.startswith(str(site.data_dir)) and "/artifacts/" not in link]
+    own = [
+        link for link in links if link.startswith(str(site.data_dir)) and not re.search(r"/artifacts/|\.sqlite", link)
+    ]
     return [link for link in own if link.endswith("(deleted)")]
 
 

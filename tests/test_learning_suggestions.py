@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from askwell_worker.engine.classifiers.trust import fit_trust
 from tests.harness import Installation, as_csv, ok
 
 NAMES = ["red", "green", "blue"]
@@ -80,3 +81,10 @@ def test_checking_old_labels_asks_about_the_wrong_ones_first_and_lists_the_other
         asked.append((task := project.task())["item"]["text"])
         ok(project.answer(task, wrong.get(asked[-1], "red")))
     assert sum(text in wrong for text in asked) >= 13
+
+
+def test_with_no_source_nothing_is_read_from_the_empty_features():
+    beside_nan = np.lib.stride_tricks.as_strided(np.full(99, np.nan, np.float32), (9, 0, 3, 3), (0, 0, 0, 0))
+    own = np.tile(np.eye(3, dtype=np.float32), (3, 1))
+    truth = own.argmax(axis=1)
+    assert (fit_trust(own, beside_nan, truth).scores(own, beside_nan).argmax(axis=1) == truth).all()

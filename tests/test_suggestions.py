@@ -105,7 +105,7 @@ def test_an_import_that_is_unfinished_or_has_failed_shows_and_replaces_no_sugges
     before = suggested(project)
     meanwhile = []
 
-    def fail(db, run, report):
+    def fail(*_):
         meanwhile.append((suggested(project), counts(project)))
         raise Invalid("broken", "It broke.")
 

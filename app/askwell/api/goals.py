@@ -1,4 +1,4 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
 from askwell.goals.report import report_of
@@ -15,7 +15,9 @@ def get_goal(project: ResearchProject, db: Db) -> GoalOut:
     return goal_of(db, project)
 
 
-@router.get("/projects/{project_id}/goal/report", response_class=PlainTextResponse)
-def get_goal_report(project: ResearchProject, db: Db) -> str:
+@router.get(
+    "/projects/{project_id}/goal/report", response_class=Response, responses={200: {"content": {"text/plain": {}}}}
+)
+def get_goal_report(project: ResearchProject, db: Db) -> Response:
     """The result, the method and the counts, as plain text."""
-    return report_of(db, project)
+    return PlainTextResponse(report_of(db, project))

@@ -51,7 +51,8 @@ class Trust:
     def scores(self, own: Vectors, features: Vectors) -> Vectors:
         """`own` are the classifier's scores."""
         confused = sum(features[:, at, GIVEN] @ confusion for at, confusion in enumerate(self.confusion))
-        weighted = np.einsum("nskc,sk->nc", features, self.weights)
+        # Not einsum, which reads stray memory when it sums over no sources (NumPy 2.4).
+        weighted = (features * self.weights[..., None]).sum(axis=(1, 2))
         return np.asarray(self.scale * own + self.bias + weighted + confused, np.float32)
 
     def _scaled(self, classifier: Linear, classes: Labels) -> Linear:
@@ -107,7 +108,7 @@ def _fit(own: Vectors, features: Vectors, truth: Labels, mean: Trust, deviation:
 
     def loss(unknowns: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         value, errors = _loss(trust_of(unknowns).scores(own, features), truth)
-        by_weight = np.einsum("nskc,nc->sk", features, errors)
+        by_weight = (features * errors[:, None, None]).sum(axis=(0, 3))
         by_confusion = features[:, :, GIVEN].transpose(1, 2, 0) @ errors
         gradient = Trust(np.array([np.vdot(errors, own)]), errors.sum(axis=0), by_weight, by_confusion)
         return value + float(unknowns @ unknowns) / 2, unknowns + deviations * _flat(gradient)
