@@ -19,7 +19,7 @@ from askwell_worker.engine.view import Pick, Point
 
 MIN_READ = 40
 DECAY_PRIOR = (1.0, 2.0)  # finds that are added to the later and the earlier part of the reading
-NEARLY_ALL, LATE = 0.9, 0.6
+NEARLY_ALL, LATE = 0.9, 0.6  # a fraction of the draws, and a share of the pool
 SPARE = 0.02  # the share of the items that may be read in addition, so that the last finds come sooner
 EARLY = 0.05  # the check begins when its plan reads at most this much further down the ranking, in items read so far
 
