@@ -122,7 +122,7 @@ def test_the_goal_stops_at_the_route_s_margin_as_a_simulation_does_and_opens_for
         results = project.results("/shares")
     goal = project.get("/goal")
     assert (goal["reached"], project.next()["reason"]) == (True, "goal_reached")
-    assert max(max(of["high"] - of["share"], of["share"] - of["low"]) for of in results) == goal["bound"]
+    assert max(max(of["high"] - of["share"], of["share"] - of["low"]) for of in results) == pytest.approx(goal["bound"])
     assert goal["bound"] == pytest.approx(0.2)
     assert {of["draws"] for of in results} == {first}
     project.load(as_csv(DEMO[150:230]))

@@ -47,6 +47,8 @@ def leave(page):
 
 
 def test_an_answer_is_sent_again_until_the_server_itself_replies(page, start):
+    # With no route left, the browser stops intercepting, and a request can slip through while it starts again.
+    page.context.route("**/never-asked", lambda route: route.abort())
     project = start()
     texts = []
     for trouble in TROUBLES:
