@@ -1,0 +1,8 @@
+"""Predictions are kept for each file."""
+
+revision = "0015"
+down_revision = "0014"
+
+
+def upgrade() -> None:
+    pass
