@@ -11,12 +11,15 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from sqlalchemy.orm import object_session
 
 from askwell.assets import asset_folder
 from askwell.db import now
 from askwell.formats.pictures import TINY_SIDE
 from askwell.kinds import OWN_ENCODERS, PHOTO_ENCODER, PIXELS
+from askwell.papers.records import paper_files
 from askwell.parameters import Parameters
+from askwell.projects.tables import Project
 from askwell.settings import Settings
 from askwell.strategies import STRATEGIES
 from askwell.web.markdown import as_html
@@ -48,6 +51,11 @@ def _with_query(request: Request, **changes: object) -> str:
     return f"{url(request, request.scope['path'])}?{urlencode(values)}"
 
 
+def _has_papers(project: Project) -> bool:
+    db = object_session(project)
+    return db is not None and bool(paper_files(db, project.id))
+
+
 _TEMPLATES = Environment(
     loader=FileSystemLoader(asset_folder("templates")),
     auto_reload=False,
@@ -59,6 +67,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"strategies": STRATEGIES, "default_parameters": Parameters().model_dump()}
 _TEMPLATES.globals |= {
     "own_encoders": OWN_ENCODERS,
+    "has_papers": _has_papers,
     "pixels": PIXELS,
     "english_models": [Settings.model_fields[name].default for name in ("encoder", "generator")],
     "photo_encoder": PHOTO_ENCODER,
