@@ -4,6 +4,7 @@ import math
 
 from askwell.goal_kinds import FindAllGoal, GoalSpec, LabelAllGoal, SharesGoal
 from askwell.goals.tables import GoalStatus
+from askwell.progress.service import Progress
 
 
 def percent(share: float) -> str:
@@ -37,7 +38,20 @@ def title_of(goal: GoalSpec) -> str:
             return f"Find {percent(goal.recall)} of the “{goal.label}” items"
         case SharesGoal():
             return f"Know each label's share to within {points(goal.margin)}"
-    return "A classifier"
+    return "Train a classifier"
+
+
+def classifier_sentence(progress: Progress) -> str:
+    if not progress.curve:
+        advice = "" if progress.advice.state == "too_early" else progress.advice.sentence
+        return f"No model has been measured yet. {advice}".strip()
+    last = progress.curve[-1]
+    score = last.micro_f1 or last.accuracy
+    about_it = f"about {score.value:.0%}"
+    claim = (
+        f"The model's micro-F1 is {about_it}" if last.micro_f1 else f"The model labels {about_it} of the items right"
+    )
+    return f"{claim} ({score.low:.0%} to {score.high:.0%}). {progress.advice.sentence}"
 
 
 def _claim(goal: GoalSpec, status: GoalStatus, *, reached: bool) -> str:

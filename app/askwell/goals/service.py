@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from askwell.goal_kinds import ClassifierGoal
-from askwell.goals.sentences import budget_warning, sentence_of
+from askwell.goals.sentences import budget_warning, classifier_sentence, sentence_of
 from askwell.goals.tables import GoalStatus
 from askwell.items.service import import_ids
 from askwell.progress.service import progress_of
@@ -56,7 +56,7 @@ def _classifier_goal(db: Session, project: Project) -> GoalOut:
     progress = progress_of(db, project)
     accuracy = progress.curve[-1].accuracy if progress.curve else None
     return GoalOut(
-        kind=project.goal.kind, estimate=accuracy.value if accuracy else None, sentence=progress.advice.sentence
+        kind=project.goal.kind, estimate=accuracy.value if accuracy else None, sentence=classifier_sentence(progress)
     )
 
 

@@ -45,3 +45,8 @@ class Worker(Base):
     lanes: Mapped[list[Any]]
     device: Mapped[str | None]  # known once it has loaded a model
     seen_at: Mapped[datetime]
+
+    @property
+    def fell_back(self) -> bool:
+        """Whether it uses the CPU because its GPU failed. The reason then follows the device's name, in brackets."""
+        return (self.device or "").startswith("cpu (")

@@ -85,7 +85,7 @@ def _why_no_room(db: Session, project: Project, user_id: int) -> NoTask:
     return AWAITING_OTHERS if room_if_all_agree else BUDGET_HELD
 
 
-def _more_to_prepare(db: Session, project: Project) -> bool:
+def more_to_prepare(db: Session, project: Project) -> bool:
     if project.real_pipeline and queue.next_unasked_item(db, project):
         return True
     if project.generated_pipeline is None:
@@ -134,7 +134,7 @@ def why_no_task(db: Session, project: Project, user_id: int, *, capped: bool) ->
         return NO_ITEMS
     if project.goal_state == GoalState.UNDECIDED:
         return GOAL_UNDECIDED
-    if _more_to_prepare(db, project):
+    if more_to_prepare(db, project):
         return _preparing(db, project)
     if _leased(db, project, queue.new_to(user_id)):
         return ITEMS_LEASED

@@ -2,15 +2,20 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
+from askwell.db import count
+from askwell.goals.next_step import steps_in
+from askwell.goals.sentences import title_of
+from askwell.goals.service import current_status, goal_of
+from askwell.goals.situation import later_file, situation_of
 from askwell.items.service import label_counts, project_imports
 from askwell.jobs import service as jobs
 from askwell.kinds import OWN_ENCODERS
 from askwell.labelling.queue import count_ready
 from askwell.labelling.slots import current_budget
+from askwell.labelling.tables import Ruling
 from askwell.models import trainings
 from askwell.models.revisions import revision_of
 from askwell.models.service import current_space, refitted_model
-from askwell.pages.goals import goal_card
 from askwell.progress.holds import holds_of
 from askwell.progress.label_summary import label_summary
 from askwell.progress.service import progress_of
@@ -20,7 +25,6 @@ from askwell.projects.settings import ProjectPatch
 from askwell.projects.tables import Role
 from askwell.quality.people import people
 from askwell.review.asking import settle_waiting
-from askwell.review.waiting import waiting
 from askwell.text import validated
 from askwell.web.access import AdminProject, Me, MemberProject
 from askwell.web.context import Db, FormId
@@ -31,15 +35,25 @@ router = APIRouter()
 
 
 @router.get("/projects/{project_id}")
-def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
+def overview_page(request: Request, project: MemberProject, me: Me, db: Db) -> Response:
     if request.state.role == Role.ANNOTATOR:
         return redirect(request, f"/projects/{project.id}/label")
     progress = progress_of(db, project)
+    goal = goal_of(db, project)
+    holds = holds_of(db, project)
+    situation = situation_of(db, project, user_id=me.id, goal=goal, holds=holds, likely_errors=0)
     summary = label_summary(db, project) if project.multiple else None
     return render(
         request,
         "monitoring/overview.html",
-        card=goal_card(db, project) if project.stored_goal else None,
+        goal=goal,
+        goal_title=title_of(project.goal),
+        goal_status=current_status(db, project),
+        situation=situation,
+        steps=steps_in(situation),
+        later_file=later_file(db, project),
+        corrected=0,
+        rulings=count(db, Ruling, Ruling.project_id == project.id),
         budget=current_budget(db, project),
         label_counts=summary.counts if summary else label_counts(db, project),
         summary=summary,
@@ -47,9 +61,8 @@ def overview_page(request: Request, project: MemberProject, db: Db) -> Response:
         people=people(db, project),
         progress=progress,
         class_results={result.label: result for result in progress.classes},
-        waiting=waiting(db, project),
         warning=warning_of(project),
-        holds=holds_of(db, project),
+        holds=holds,
         awaits_generator=trainings.first_generator_cancelled(db, project),
         generator=trainings.current_generator(db, project),
         imports=db.scalars(project_imports(project.id)).all(),

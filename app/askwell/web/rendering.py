@@ -22,6 +22,7 @@ from askwell.parameters import Parameters
 from askwell.projects.tables import Project
 from askwell.settings import Settings
 from askwell.strategies import STRATEGIES
+from askwell.web.charts import round_ticks
 from askwell.web.markdown import as_html
 
 
@@ -71,6 +72,7 @@ _TEMPLATES.globals |= {
     "pixels": PIXELS,
     "english_models": [Settings.model_fields[name].default for name in ("encoder", "generator")],
     "photo_encoder": PHOTO_ENCODER,
+    "round_ticks": round_ticks,
     "tiny_side": TINY_SIDE,
 }
 _TEMPLATES.filters |= {
