@@ -47,11 +47,8 @@ def classifier_sentence(progress: Progress) -> str:
         return f"No model has been measured yet. {advice}".strip()
     last = progress.curve[-1]
     score = last.micro_f1 or last.accuracy
-    about_it = f"about {score.value:.0%}"
-    claim = (
-        f"The model's micro-F1 is {about_it}" if last.micro_f1 else f"The model labels {about_it} of the items right"
-    )
-    return f"{claim} ({score.low:.0%} to {score.high:.0%}). {progress.advice.sentence}"
+    claim = "The model's micro-F1 is about {:.0%}" if last.micro_f1 else "The model gets about {:.0%} of items right"
+    return f"{claim.format(score.value)} ({score.low:.0%} to {score.high:.0%}). {progress.advice.sentence}"
 
 
 def _claim(goal: GoalSpec, status: GoalStatus, *, reached: bool) -> str:

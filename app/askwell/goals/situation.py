@@ -12,6 +12,7 @@ from askwell.items.tables import Import, ImportState, Use, labelled_in
 from askwell.labelling.queue import new_to
 from askwell.labelling.reasons import more_to_prepare
 from askwell.labelling.tables import FIRST, OPEN, Query, QueryState, Task
+from askwell.labelling.team import new_to_someone, team_of
 from askwell.models.service import serving_model
 from askwell.progress.holds import Holds
 from askwell.progress.service import progress_of
@@ -36,14 +37,20 @@ def _has_new_file(db: Session, project: Project) -> bool:
     return last_answer is None or last_answer < file.created_at
 
 
+def _has_questions(db: Session, project: Project, user_id: int) -> bool:
+    if project.reserved or more_to_prepare(db, project):
+        return True
+    people = [*{*team_of(db, project), user_id}]
+    return exists(db, Query.project_id == project.id, Query.state.in_(OPEN), new_to_someone(people))
+
+
 def situation_of(
     db: Session, project: Project, *, user_id: int, goal: GoalOut, holds: Holds, likely_errors: int
 ) -> Situation:
     for_review = waiting(db, project)
     status = current_status(db, project) if project.goal_state == GoalState.UNDECIDED else None
     is_classifier = goal.kind == "classifier"
-    own = Query.project_id == project.id
-    sent = (own, Query.state.in_([QueryState.RETURNED, QueryState.STARTED]), Query.rank == FIRST)
+    sent = (Query.state.in_([QueryState.RETURNED, QueryState.STARTED]), Query.rank == FIRST)
     return Situation(
         state=project.state,
         needs_file=not has_corpus(db, project.id),
@@ -54,13 +61,12 @@ def situation_of(
         has_budget=project.can_start or project.held > 0 or project.reserved > 0,
         budget_lacks=holds.short_by,
         goal_lacks_budget=not is_classifier and not goal.reached and (project.ended or goal.within_budget is False),
-        has_questions=more_to_prepare(db, project)
-        or exists(db, own, Query.state.in_([*OPEN, QueryState.FULL]), Query.answered < Query.slots),
+        has_questions=_has_questions(db, project, user_id),
         has_result=exists(db, labelled_in(project.id)),
         reached=goal.reached,
         levelled_off=is_classifier and progress_of(db, project).advice.state == "levelled_off",
         new_file=is_classifier and _has_new_file(db, project),
-        queued=count(db, Query, *sent, new_to(user_id)),
+        queued=count(db, Query, Query.project_id == project.id, *sent, new_to(user_id)),
         disputed=for_review.disputed,
         undecided=max(0, status.undecided - for_review.disputed) if status else 0,
         unapproved=for_review.unapproved,
