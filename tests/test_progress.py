@@ -109,6 +109,11 @@ def test_adding_a_file_keeps_the_sample_and_the_curve_and_draws_catch_it_up(site
     after = project.get("/progress")
     assert (after["items"], after["unmeasured"], len(after["curve"])) == (30, 300, len(before["curve"]))
     assert "leaves out 300 newly added items" in admin.sign_in().get(f"{project.path}/model").text
+    overview = admin.http.get(project.path).text
+    assert "leaves out 300 newly added items" in overview and '<svg class="chart"' in overview
+    assert f"about {after['curve'][-1]['accuracy']['value']:.0%} of items right" in overview
+    assert "Counts of chosen items are not shares." in overview
+    assert "not a count of all that people have found" in admin.http.get(f"{project.path}/model").text
     label_truthfully(project, 12)
     site.assess()
     assert [project.get("/progress")[name] for name in ("items", "unmeasured")] == [42, 0]

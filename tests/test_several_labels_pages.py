@@ -16,8 +16,8 @@ def plain(html):
     return " ".join(re.sub("<.*?>", "", html).split())
 
 
-def rows(page, article_id):
-    body = re.search(rf'<article id="{article_id}">.*?<tbody>(.*?)</tbody>', page, re.DOTALL)[1]
+def rows(page, section_id):
+    body = re.search(rf'<section id="{section_id}">.*?<tbody>(.*?)</tbody>', page, re.DOTALL)[1]
     return [[plain(cell) for cell in re.findall("<t[hd].*?>(.*?)</t[hd]>", row)] for row in body.split("</tr>")[:-1]]
 
 

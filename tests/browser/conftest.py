@@ -106,6 +106,13 @@ def use_login(page, person):
         page.context.add_cookies([{"name": name, "value": value, "url": person.installation.url}])
 
 
+def open_tab(page, tab, name=None):
+    """Follows a project's tab, and then one of that tab's pages."""
+    page.locator(".tabs").get_by_role("link", name=tab).click()
+    if name:
+        page.locator(".pages").get_by_role("link", name=name).click()
+
+
 def open_screen(page, project):
     page.goto(f"{project.person.installation.url}{project.path}/label")
     shown_task(page)

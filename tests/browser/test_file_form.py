@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import check_page
+from tests.browser.conftest import check_page, open_tab
 from tests.harness import as_csv, ok
 from tests.test_reading import workbook
 from tests.test_running import label_path, shown_labels
@@ -70,7 +70,7 @@ def test_choices_survive_a_tick_and_the_columns_are_joined_in_the_order_shown(pa
     page.get_by_label("Compare texts by").select_option("tfidf")
     page.locator("[name=labels]").fill("yes\nno")
     page.get_by_role("button", name="Create project").click()
-    page.get_by_role("link", name="Data").click()
+    open_tab(page, "Files")
     expect(page.locator("#imports")).to_contain_text("text from “subject”, “shop”, “text”")
 
 
@@ -100,7 +100,7 @@ def test_several_labels_are_proposed_with_the_strategies_that_serve_them_and_sta
     page.get_by_label("Use it as").select_option("seed")
     page.get_by_label("Compare texts by").select_option("tfidf")
     page.get_by_role("button", name="Create project").click()
-    page.get_by_role("link", name="Settings").click()
+    open_tab(page, "Settings")
     expect(page.get_by_label("Several labels an item")).to_be_disabled()
     page.get_by_label("Budget").first.fill("7")
     page.get_by_role("button", name="Save settings").click()

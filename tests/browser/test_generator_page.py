@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.conftest import accept, check_page, press
+from tests.browser.conftest import accept, check_page, open_tab, press
 from tests.data import MOODS, TINY, TOY
 from tests.harness import as_csv
 
@@ -19,7 +19,7 @@ def test_an_admin_picks_a_vae_watches_it_train_looks_into_it_and_labels_from_it(
         expect(page.locator("#saved")).to_have_text("Saved.")
         assert "hidden_size=64\n" in page.locator("[name=parameters]").input_value()
 
-        page.get_by_role("link", name="Generator").click()
+        open_tab(page, "Settings", "Generator")
         expect(page.locator("#training")).to_contain_text(f"VAE trained on {len(TOY)} texts", timeout=180_000)
         expect(page.locator("#samples li")).to_have_count(8)
         expect(page.locator("#samples")).to_contain_text("copy or nearly copy")

@@ -29,9 +29,10 @@ def test_a_goal_is_chosen_in_plain_words_reached_and_reported(running, admin, pa
     while task := project.await_task():
         ok(project.answer(task, TRUTH[task["item"]["text"]]))
     expect(page.locator("#goal-sentence")).to_contain_text("The goal is reached, with 95% confidence.")
+    expect(page.get_by_role("button", name="Start labelling")).to_have_count(0)
     check_page(page)
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download the report").click()
+        page.get_by_role("link", name="Download the report").click()
     assert "at least 80% right" in download.value.path().read_text()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download every row").click()

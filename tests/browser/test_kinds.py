@@ -5,7 +5,7 @@ import zipfile
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import accept, check_page, press, shown_task
+from tests.browser.conftest import accept, check_page, open_tab, press, shown_task
 from tests.data import PLANT_COLUMNS, PLANTS, SPECIES, SPECIES_OF
 from tests.harness import as_csv, wait_for
 from tests.pictures import SHAPES, as_zip, in_folders, shape_in
@@ -36,14 +36,14 @@ def create(page, strategy):
 
 def why_and_export(page, button):
     page.get_by_role("link", name="Overview").click()
-    page.get_by_role("link", name="Questions").click()
+    open_tab(page, "Items", "Questions")
     expect(page.get_by_role("link", name="Why this item?")).to_have_count(6)
     # The fifth is drawn for the uniform sample, so it has no point, and is listed first or second.
     page.get_by_role("link", name="Why this item?").nth(2).click()
     expect(page.locator("#map svg .chosen")).to_be_visible()
     expect(page.locator("#point")).to_be_visible()
     check_page(page)
-    page.get_by_role("link", name="Export").click()
+    open_tab(page, "Results", "Export")
     with page.expect_download() as download:
         page.get_by_role("button", name=button).click()
     return download.value.path()
@@ -62,11 +62,11 @@ def test_a_table(page, running):
         press(page, str(SPECIES.index(SPECIES_OF[cells]) + 1))
     rows = [json.loads(line) for line in why_and_export(page, "JSONL").read_text().splitlines()]
     assert [row["label"] == row["source"]["species"] for row in rows] == [True] * 6
-    page.get_by_role("link", name="Settings").click()
+    open_tab(page, "Settings")
     page.locator("[name=left_out][value=soil]").check()
     page.get_by_role("button", name="Save settings").click()
     expect(page.locator("#saved")).to_have_text("Saved.")
-    page.get_by_role("link", name="Data").click()
+    open_tab(page, "Files")
     wait_for(lambda: page.reload() and page.locator("#columns dt").all_text_contents() == ["height", "leaves"])
 
 

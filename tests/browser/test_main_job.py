@@ -3,7 +3,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import accept, check_page, press, shown_task
+from tests.browser.conftest import accept, check_page, open_tab, press, shown_task
 from tests.data import CLASSES, TRUTH
 from tests.harness import PASSWORD, Installation, as_csv, wait_for
 from tests.test_generation import GENERATOR, SHORT
@@ -39,12 +39,13 @@ def test_from_the_first_admin_link_to_the_export(page, real, tmp_path):
         expect(page.locator("#remaining")).to_have_text("14")
         overview = page.url
 
-        page.get_by_role("link", name="Members").click()
+        open_tab(page, "Team")
         page.get_by_label("User name").fill("annotator")
         page.get_by_role("button", name="Add").click()
         invitation = page.locator("#secret").input_value()
         check_page(page)
         page.goto(overview)
+        page.locator("#people-fold summary").click()
 
         with page.context.browser.new_context() as context:
             screen = context.new_page()
@@ -66,7 +67,7 @@ def test_from_the_first_admin_link_to_the_export(page, real, tmp_path):
             expect(screen.locator(".history li")).to_have_count(14)
             check_page(screen)
 
-        # The admin's page has not been reloaded since before the first answer.
+        # The admin's page has not been reloaded since before the first answer, and its fold is still open.
         expect(page.locator("#spent")).to_have_text("14")
         expect(page.locator("#rejection-rate")).to_have_text("7%")
         expect(page.locator("#model")).to_contain_text("trained on 13 items")
