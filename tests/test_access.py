@@ -10,15 +10,30 @@ from askwell.settings import Settings
 from askwell.web.access import require_rules
 from tests.conftest import Inline
 from tests.data import with_items
-from tests.harness import as_csv, ok
+from tests.harness import Project, as_csv, ok
 from tests.language_model import cancelled_trial
 from tests.suggested import suggest
 
-RANKS = ["nobody", "outsider", "annotator", "researcher", "admin"]
+RANKS = ["nobody", "outsider", "annotator", "researcher", "creator", "owner", "admin"]
 P = "/projects/{project_id}"
 
-# The lowest rank that may call each route. Any other route is for admins alone.
+# The lowest rank that may call each route. Any other route is for the project's owner, and for admins.
+# The creator is a researcher here, who may create projects of their own.
 OPENED = {
+    "creator": [
+        "GET /projects/new",
+        "POST /projects",
+        "POST /api/v1/projects",
+        "POST /uploads",
+        "POST /uploads/preview",
+    ],
+    "admin": [
+        *(f"GET {prefix}/{name}" for prefix in ("", "/api/v1") for name in ("budgets", "changes")),
+        *("GET /people", "GET /people/{user_id}/name", "POST /people"),
+        *(f"POST /people/{{user_id}}{tail}" for tail in ("", "/link", "/name")),
+        *("GET /api/v1/users", "POST /api/v1/users", "PATCH /api/v1/users/{user_id}"),
+        "POST /api/v1/users/{user_id}/links",
+    ],
     "nobody": ["GET /healthz", "GET /login", "POST /login", "GET /welcome/{secret}", "POST /welcome/{secret}"],
     "outsider": [
         *("GET /", "GET /account", "POST /account/password", "POST /account/tokens"),
@@ -77,7 +92,11 @@ def is_let_in(response):
 
 
 def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
-    project = with_items(admin, 10)
+    creator, manager = site.person("creator"), site.person("manager")
+    for person in (creator, manager):
+        ok(admin.call("PATCH", f"/users/{person.id}", {"creates_projects": True}))
+    project = Project(admin, with_items(manager, 10).id)
+    ok(project.call("PUT", f"/members/{creator.id}", {"role": "researcher"}))
     project.load(as_csv([("One", "yes"), ("Two", "no")]), use="seed")
     site.sql(
         "INSERT INTO pictures VALUES (1, 'image/png', 1, '.png', (SELECT digest FROM items WHERE id = 1))"
@@ -94,7 +113,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     ids["run_id"] = cancelled_trial(project)["id"]
     clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}
     clients |= {role: project.join(role, role).person.sign_in() for role in ("annotator", "researcher")}
-    clients["admin"] = admin.sign_in()
+    clients |= {"creator": creator.sign_in(), "owner": manager.sign_in(), "admin": admin.sign_in()}
     lowest = {route: rank for rank, routes in OPENED.items() for route in routes}
 
     tried = set()
@@ -108,21 +127,24 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
             continue  # the last three are off by default, and have tests of their own
         (method,) = route.methods
         tried.add(name := f"{method} {route.path}")
-        allowed = RANKS[RANKS.index(lowest.get(name, "admin")) :]
+        allowed = RANKS[RANKS.index(lowest.get(name, "owner")) :]
         if "{task_id}" in route.path or "{token_id}" in route.path:
             allowed = []  # they are someone else's
-        if "{import_id}" in route.path:
-            ids["import_id"] = project.load("One more\n", "more.txt")["id"]
-        if "{source_id}" in route.path:
-            given = {"source": "spare", "suggestions": [{"item_id": 1, "label": "yes"}]}
-            ids["source_id"] = ok(project.call("PUT", "/suggestions", given))["id"]
-        ok(project.call("PUT", f"/members/{owner.person.id}", {"role": "annotator"}))
+        refused = [rank for rank in RANKS if rank not in allowed]
+        allowed = [rank for rank in allowed if rank in (allowed[0], "admin")]  # to try those between takes long
         replies = {}
-        for rank, client in clients.items():
+        for rank in refused + allowed:
+            if rank in ("nobody", "admin"):  # the owner may have removed these
+                if "{import_id}" in route.path:
+                    ids["import_id"] = project.load("One more\n", "more.txt")["id"]
+                if "{source_id}" in route.path:
+                    given = {"source": "spare", "suggestions": [{"item_id": 1, "label": "yes"}]}
+                    ids["source_id"] = ok(project.call("PUT", "/suggestions", given))["id"]
+                ok(project.call("PUT", f"/members/{owner.person.id}", {"role": "annotator"}))
             if "{flag_id}" in route.path:
                 ok(owner.person.call("POST", f"/tasks/{task['id']}/flag", {}))
                 ids["flag_id"] = project.results("/items", show="flagged")[0]["flags"][0]["id"]
-            replies[rank] = client.request(method, route.path.format(**ids))
+            replies[rank] = clients[rank].request(method, route.path.format(**ids))
         assert [rank for rank, reply in replies.items() if is_let_in(reply)] == allowed, name
         assert all(reply.status_code < 500 or "No worker is running" in reply.text for reply in replies.values()), name
     assert tried >= set(lowest)

@@ -82,7 +82,12 @@ def test_signing_out_ends_the_login_on_the_server(site, admin):
 def test_a_token_can_be_revoked_only_by_its_owner_and_is_not_stored(site, admin):
     made = ok(admin.call("POST", "/tokens", {"name": "notebook"}))
     bearer = {"Authorization": f"Bearer {made['token']}"}
-    assert ok(admin.call("GET", "/me", headers=bearer)) == {"id": admin.id, "username": "admin", "admin": True}
+    assert ok(admin.call("GET", "/me", headers=bearer)) == {
+        "id": admin.id,
+        "username": "admin",
+        "admin": True,
+        "creates_projects": False,
+    }
     assert made["token"] not in str(site.sql("SELECT * FROM credentials")) + admin.call("GET", "/tokens").text
     assert site.person("other").call("DELETE", f"/tokens/{made['id']}").status_code == 404
     ok(admin.call("DELETE", f"/tokens/{made['id']}"))

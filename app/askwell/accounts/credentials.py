@@ -35,11 +35,12 @@ class Caller(NamedTuple):
     id: int
     username: str
     admin: bool
+    creates_projects: bool
 
 
 UNEXPIRED = Credential.expires_at.is_(None) | (Credential.expires_at >= bindparam("now", callable_=now))
 FIND_CALLER = (
-    select(User.id, User.username, User.admin)
+    select(User.id, User.username, User.admin, User.creates_projects)
     .join_from(Credential, User)
     .where(Credential.digest == bindparam("digest"), Credential.purpose == bindparam("purpose"), UNEXPIRED, User.active)
 )

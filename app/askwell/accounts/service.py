@@ -47,11 +47,11 @@ def _store_name(db: Session, user: User, username: str) -> None:
         raise Conflict("username_taken", f"There is already an account named {username!r}.") from None
 
 
-def add_user(db: Session, *, username: str, admin: bool) -> User:
-    user = User(admin=admin)
+def add_user(db: Session, *, username: str, admin: bool, creates_projects: bool = False) -> User:
+    user = User(admin=admin, creates_projects=creates_projects)
     with writing(db):
         _store_name(db, user, username)
-        trail.record(db, None, "account created", person=user.username, admin=admin)
+        trail.record(db, None, "account created", person=user.username, admin=admin, creates_projects=creates_projects)
     return user
 
 
@@ -63,15 +63,19 @@ def rename_user(db: Session, *, user: User, username: str) -> None:
             trail.record(db, None, "account renamed", person={"from": before, "to": user.username})
 
 
-def change_user(db: Session, *, user: User, admin: bool | None = None, active: bool | None = None) -> None:
+def change_user(
+    db: Session, *, user: User, admin: bool | None, active: bool | None, creates_projects: bool | None
+) -> None:
     with writing(db):
         admins = db.scalars(select(User).where(User.admin, User.active).order_by(User.id).with_for_update()).all()
         if admins == [user] and False in (admin, active):
             raise Conflict("last_admin", "This is the only admin. Make someone else an admin first.")
-        wanted = {name: value for name, value in (("admin", admin), ("active", active)) if value is not None}
+        given = {"admin": admin, "active": active, "creates_projects": creates_projects}
+        wanted = {name: value for name, value in given.items() if value is not None}
         if changed := trail.differences(user, wanted):
             trail.record(db, None, "account changed", person=user.username, **changed)
-        user.admin, user.active = wanted.get("admin", user.admin), wanted.get("active", user.active)
+        for name, value in wanted.items():
+            setattr(user, name, value)
         if not user.active:
             credentials.revoke_all(db, *Purpose, user_id=user.id)
 

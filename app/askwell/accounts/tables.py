@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from askwell.db import NEVER_REUSE_IDS, Base, Created, Id
@@ -17,6 +17,7 @@ class User(Base):
     folded: Mapped[str] = mapped_column(unique=True)
     password_hash: Mapped[str | None]
     admin: Mapped[bool]
+    creates_projects: Mapped[bool] = mapped_column(default=False, server_default=false())  # and manages them
     active: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[Created]
     joined: Mapped[bool] = mapped_column(default=False)  # they have signed in at least once

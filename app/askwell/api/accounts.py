@@ -20,6 +20,7 @@ class MeOut(BaseModel, from_attributes=True):
     id: int
     username: str
     admin: bool
+    creates_projects: bool
 
 
 class UserOut(MeOut):
@@ -29,11 +30,13 @@ class UserOut(MeOut):
 class UserIn(Input):
     username: Name
     admin: bool = False
+    creates_projects: bool = False
 
 
 class UserPatch(Input):
     username: Name | None = None
     admin: bool | None = None
+    creates_projects: bool | None = None
     active: bool | None = None
 
 
@@ -67,13 +70,13 @@ def list_users(_: Admin, window: Window, db: Db) -> Page[UserOut]:
 
 @router.post("/users", status_code=201)
 def create_user(_: Admin, given: UserIn, db: Db) -> UserOut:
-    return UserOut.model_validate(service.add_user(db, username=given.username, admin=given.admin))
+    return UserOut.model_validate(service.add_user(db, **given.model_dump()))
 
 
 @router.patch("/users/{user_id}")
 def change_user(_: Admin, user_id: PathId, patch: UserPatch, db: Db) -> UserOut:
     user = service.get_user(db, user_id)
-    change_account(db, user=user, admin=patch.admin, active=patch.active, username=patch.username)
+    change_account(db, user=user, **patch.model_dump())
     return UserOut.model_validate(user)
 
 

@@ -6,10 +6,11 @@ from askwell.accounts.service import get_user
 from askwell.labelling.slots import Budget, current_budget
 from askwell.paging import Page, page_of
 from askwell.projects import service
+from askwell.projects.admin_settings import require_allowed
 from askwell.projects.schemas import Confirmation, LabelIn, LabelOut, LabelPatch, MemberIn, MemberOut, MergeIn
 from askwell.projects.settings import ProjectIn, ProjectOut, ProjectPatch
 from askwell.projects.tables import Membership, Project, Role
-from askwell.web.access import Admin, AdminProject, Me, MemberProject, ProjectMember, ResearchProject
+from askwell.web.access import AdminProject, Creator, Me, MemberProject, ProjectMember, ResearchProject
 from askwell.web.context import AppSettings, Db, PathId, Window
 from askwell.workflows import labels, membership, project_deletion, project_settings
 
@@ -25,7 +26,8 @@ def list_projects(me: Me, window: Window, db: Db) -> Page[ProjectOut]:
 
 
 @router.post("", status_code=201)
-def create_project(me: Admin, given: ProjectIn, db: Db, settings: AppSettings) -> ProjectOut:
+def create_project(me: Creator, given: ProjectIn, db: Db, settings: AppSettings) -> ProjectOut:
+    require_allowed(me, settings, given.model_dump())
     project = project_settings.create_project(db, given=given, settings=settings, user_id=me.id)
     return ProjectOut.of(project, Role.RESEARCHER)
 
@@ -36,8 +38,9 @@ def get_project(project: MemberProject, member: ProjectMember) -> ProjectOut:
 
 
 @router.patch("/{project_id}")
-def change_project(project: AdminProject, me: Me, patch: ProjectPatch, db: Db) -> ProjectOut:
+def change_project(project: AdminProject, me: Me, patch: ProjectPatch, db: Db, settings: AppSettings) -> ProjectOut:
     """Any change, even an empty one, also retries failed jobs and an exhausted generator."""
+    require_allowed(me, settings, patch.changes(), project)
     project = project_settings.change_project(db, project_id=project.id, patch=patch, user_id=me.id)
     return ProjectOut.of(project, Role.RESEARCHER)
 

@@ -64,6 +64,7 @@ class Upload(Base):
     id: Mapped[Id]
     name: Mapped[str]  # as the user called it; never part of a path
     stored_as: Mapped[str]
+    user_id: Mapped[int | None]  # who sent it, and alone may preview or import it
     digest: Mapped[bytes]
     created_at: Mapped[Created]
 

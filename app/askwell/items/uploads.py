@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, TypeVar
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from askwell.accounts.trail import ACTOR
 from askwell.db import now, writing
 from askwell.errors import Invalid
 from askwell.formats import isolation
@@ -54,7 +55,7 @@ def options_of(
 
 
 def store_upload(db: Session, settings: Settings, *, name: str, content: BinaryIO) -> Upload:
-    upload = Upload(name=printable(name)[-200:], stored_as=uuid.uuid4().hex)
+    upload = Upload(name=printable(name)[-200:], stored_as=uuid.uuid4().hex, user_id=db.info.get(ACTOR))
     digest = hashlib.sha256()
     settings.uploads_dir.mkdir(exist_ok=True)
     try:
@@ -78,7 +79,9 @@ def store_upload(db: Session, settings: Settings, *, name: str, content: BinaryI
 
 
 def get_upload(db: Session, settings: Settings, upload_id: int | None) -> Upload:
-    if upload_id and (upload := db.get(Upload, upload_id)) and (settings.uploads_dir / upload.stored_as).exists():
+    """One of the caller's own. Ids are easy to guess, and the file may be of someone else's project."""
+    upload = db.get(Upload, upload_id or 0)
+    if upload and upload.user_id == db.info.get(ACTOR) and (settings.uploads_dir / upload.stored_as).exists():
         return upload
     raise Invalid("no_file", "Choose a file.")
 

@@ -16,6 +16,7 @@ from askwell.workflows.membership import change_account
 
 router = APIRouter()
 Typed = Annotated[str, Form(max_length=2000)]
+Ticked = Annotated[bool, Form()]
 
 
 def with_login(request: Request, login: str, then: str) -> Response:
@@ -108,8 +109,10 @@ def people_page(request: Request, _: Admin, db: Db) -> Response:
 
 
 @router.post("/people")
-def invite(request: Request, _: Admin, db: Db, username: Typed, admin: Annotated[bool, Form()] = False) -> Response:
-    return _people(request, db, service.add_user(db, username=username, admin=admin))
+def invite(
+    request: Request, _: Admin, db: Db, username: Typed, admin: Ticked = False, creates_projects: Ticked = False
+) -> Response:
+    return _people(request, db, service.add_user(db, username=username, admin=admin, creates_projects=creates_projects))
 
 
 @router.post("/people/{user_id}/link")
@@ -136,6 +139,9 @@ def change_person(
     user_id: PathId,
     admin: Annotated[bool | None, Form()] = None,
     active: Annotated[bool | None, Form()] = None,
+    creates_projects: Annotated[bool | None, Form()] = None,
 ) -> Response:
-    change_account(db, user=service.get_user(db, user_id), admin=admin, active=active)
+    change_account(
+        db, user=service.get_user(db, user_id), admin=admin, active=active, creates_projects=creates_projects
+    )
     return redirect(request, "/people")

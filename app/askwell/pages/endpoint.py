@@ -11,6 +11,7 @@ from askwell.endpoint.tables import Run
 from askwell.items.tables import Item
 from askwell.jobs.kinds import Lane
 from askwell.jobs.service import worker_alive
+from askwell.projects.admin_settings import require_allowed
 from askwell.projects.settings import ProjectPatch
 from askwell.projects.tables import Project
 from askwell.text import validated
@@ -60,8 +61,12 @@ def endpoint_page(request: Request, project: AdminProject, db: Db, settings: App
 
 
 @router.post(f"{PAGE}/consent")
-def set_consent(request: Request, project: AdminProject, me: Me, db: Db, agreed: Annotated[bool, Form()]) -> Response:
-    change_project(db, project_id=project.id, patch=validated(ProjectPatch, {"use_endpoint": agreed}), user_id=me.id)
+def set_consent(
+    request: Request, project: AdminProject, me: Me, db: Db, settings: AppSettings, agreed: Annotated[bool, Form()]
+) -> Response:
+    patch = validated(ProjectPatch, {"use_endpoint": agreed})
+    require_allowed(me, settings, patch.changes(), project)
+    change_project(db, project_id=project.id, patch=patch, user_id=me.id)
     return _back(request, project)
 
 

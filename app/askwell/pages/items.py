@@ -21,7 +21,7 @@ from askwell.suggestions.service import delete_source
 from askwell.suggestions.store import sources_of
 from askwell.suggestions.views import sources_out
 from askwell.text import fold
-from askwell.web.access import Admin, AdminImport, AdminProject, Me, ResearchProject
+from askwell.web.access import AdminImport, AdminProject, Me, ResearchProject, Uploader
 from askwell.web.cards import column_profile
 from askwell.web.context import READING_TURN, AppSettings, Db, FormId, PathId
 from askwell.web.guard import MAX_UPLOAD_BYTES
@@ -75,7 +75,7 @@ def _preview(
 
 @router.post("/uploads", max_body_size=MAX_UPLOAD_BYTES, dependencies=READING_TURN)
 def upload_file(
-    request: Request, _: Admin, file: UploadFile, db: Db, settings: AppSettings, project_id: FormId = None
+    request: Request, _: Uploader, file: UploadFile, db: Db, settings: AppSettings, project_id: FormId = None
 ) -> Response:
     upload = uploads.store_upload(db, settings, name=file.filename or "", content=file.file)
     project = db.get(Project, project_id or 0)
@@ -85,7 +85,7 @@ def upload_file(
 @router.post("/uploads/preview", dependencies=READING_TURN)
 def preview_again(
     request: Request,
-    _: Admin,
+    _: Uploader,
     file: FileChoice,
     db: Db,
     settings: AppSettings,

@@ -15,7 +15,10 @@ from askwell.projects.settings import CLEARABLE, SETTINGS, ProjectPatch
 from askwell.projects.tables import Project
 from askwell.text import validated
 
-_CHECKBOXES = [name for name, setting in SETTINGS.items() if setting.annotation is bool]
+_ON_ANOTHER_PAGE = ("use_endpoint",)  # to the form it would look like a box that is not ticked
+_CHECKBOXES = [
+    name for name, setting in SETTINGS.items() if setting.annotation is bool and name not in _ON_ANOTHER_PAGE
+]
 _MAY_BE_BLANK = [name for name, setting in SETTINGS.items() if setting.default == ""]
 
 

@@ -21,13 +21,14 @@ from askwell.labelling.slots import current_budget
 from askwell.pages.file_form import FileChoice
 from askwell.pages.project_form import WholeForm, as_shown, edits_in, settings_in
 from askwell.projects import service
+from askwell.projects.admin_settings import require_allowed
 from askwell.projects.label_list import parse_labels
 from askwell.projects.settings import ProjectIn, ProjectPatch
 from askwell.projects.tables import Membership, Project, Role
 from askwell.settings import Settings
 from askwell.strategies import CHECKING
 from askwell.text import Name, validated
-from askwell.web.access import Admin, AdminProject, Me
+from askwell.web.access import AdminProject, Creator, Me
 from askwell.web.context import READING_TURN, AppSettings, Db, PathId
 from askwell.web.rendering import link_base, redirect, render
 from askwell.workflows import import_requests, membership, project_settings
@@ -44,7 +45,7 @@ def projects_page(request: Request, me: Me, db: Db) -> Response:
 
 
 @router.get("/projects/new")
-def new_project_page(request: Request, _: Admin, settings: AppSettings) -> Response:
+def new_project_page(request: Request, _: Creator, settings: AppSettings) -> Response:
     defaults = ProjectIn.model_construct(
         name="", budget=500, parameters={}, strategy="auto", encoder="", generator=settings.generator
     )
@@ -62,7 +63,7 @@ def _typed_labels(settings: Settings, upload: Upload, options: Options, typed: s
 
 @router.post("/projects", dependencies=READING_TURN)
 def create_project(
-    request: Request, me: Admin, file: FileChoice, form: WholeForm, db: Db, settings: AppSettings
+    request: Request, me: Creator, file: FileChoice, form: WholeForm, db: Db, settings: AppSettings
 ) -> Response:
     upload = uploads.get_upload(db, settings, file.upload_id)
     file.require_text_column()
@@ -78,6 +79,7 @@ def create_project(
     if file.checking and values["strategy"] in (None, "auto"):
         values["strategy"] = CHECKING
     given = validated(ProjectIn, values)
+    require_allowed(me, settings, given.model_dump())
     with writing(db):
         project = project_settings.create_project(db, given=given, settings=settings, user_id=me.id)
         import_requests.start_import(db, project_id=project.id, draft=draft)
@@ -99,8 +101,12 @@ def settings_page(request: Request, project: AdminProject, db: Db) -> Response:
 
 
 @router.post("/projects/{project_id}/settings")
-def save_settings(request: Request, project: AdminProject, me: Me, form: WholeForm, db: Db) -> Response:
-    project_settings.change_project(db, project_id=project.id, patch=edits_in(form, project.kind), user_id=me.id)
+def save_settings(
+    request: Request, project: AdminProject, me: Me, form: WholeForm, db: Db, settings: AppSettings
+) -> Response:
+    patch = edits_in(form, project.kind)
+    require_allowed(me, settings, patch.changes(), project)
+    project_settings.change_project(db, project_id=project.id, patch=patch, user_id=me.id)
     return redirect(request, f"/projects/{project.id}/settings?saved")
 
 
@@ -122,6 +128,9 @@ def _members(request: Request, project: Project, db: Db, linked: User | None = N
     link = linked and accounts.password_link(db, user=linked, base=link_base(request))
     members = db.scalars(service.members(project).order_by(Membership.user_id)).all()
     others = select(User.username).where(User.active, ~User.admin, User.id.not_in([m.user_id for m in members]))
+    if not request.state.user.admin:  # the list of all accounts is an admin's
+        colleagues = select(Membership.user_id).join(Project).where(Project.owner_id == project.owner_id)
+        others = others.where(User.id.in_(colleagues))
     names = db.scalars(others.order_by(User.folded)).all()
     return render(request, "projects/members.html", members=members, others=names, linked=linked, link=link)
 

@@ -103,6 +103,7 @@ class Project(Base):
     kind: Mapped[Kind]
     guidelines: Mapped[str]
     created_at: Mapped[Created]
+    owner_id: Mapped[int | None]  # the researcher who created it. None if an admin or a command did
 
     strategy: Mapped[str]
     encoder: Mapped[str]

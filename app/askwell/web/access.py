@@ -9,6 +9,7 @@ from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute, iter_route_contexts
 from fastapi.security.utils import get_authorization_scheme_param
 from sqlalchemy import bindparam, func
+from sqlalchemy.orm import Session
 
 from askwell.accounts import credentials
 from askwell.accounts.credentials import Caller
@@ -21,7 +22,7 @@ from askwell.models.tables import ModelVersion, Training
 from askwell.projects.service import role_given, role_of
 from askwell.projects.tables import Membership, Project, ProjectState, Role
 from askwell.review import search
-from askwell.web.context import Db, PathId, is_api
+from askwell.web.context import Db, FormId, PathId, is_api
 from askwell.web.rates import count_request
 
 LOGIN_COOKIE = "askwell_login"
@@ -74,7 +75,7 @@ async def authenticate(request: Request, *, project_id: int | None = None, task_
     count_request(request, found.id if found else None)
     if found is None:
         raise Unauthenticated("unauthenticated", _SEND_A_TOKEN if api else _SIGN_IN_AGAIN)
-    request.state.user = caller = Caller(found.id, found.username, found.admin)
+    request.state.user = caller = Caller(found.id, found.username, found.admin, found.creates_projects)
     request.state.role = role = role_given(caller, found.role) if found.project_id else None
     return Member(caller.id, found.project_id, role, found.cap) if role else None
 
@@ -110,11 +111,42 @@ def admin(me: Me) -> Caller:
     return me
 
 
+def project_creator(me: Me) -> Caller:
+    if not (me.admin or me.creates_projects):
+        raise Forbidden("admins_only", "Only an admin, or someone whom an admin lets create projects, can do this.")
+    return me
+
+
 Admin = Annotated[Caller, Depends(admin)]
+Creator = Annotated[Caller, Depends(project_creator)]
 
 
-def project_member(request: Request, member: ProjectMember, _: Me, db: Db) -> Project:
+def manages(me: Caller, project: Project, role: Role | None) -> bool:
+    """Who may change a project: any admin, and its owner while they may create projects and are its researcher.
+
+    The templates of a project's pages get the answer as `manages`.
+    """
+    return me.admin or (me.creates_projects and project.owner_id == me.id and role == Role.RESEARCHER)
+
+
+def _require_manager(db: Session, me: Caller, project: Project) -> None:
+    if not manages(me, project, role_of(db, project_id=project.id, user=me)):
+        raise Forbidden("admins_only", "Only an admin or this project's owner can do this.")
+
+
+def uploader(me: Creator, db: Db, project_id: FormId = None) -> Caller:
+    """For a form that previews a file, for a new project or for the one that it names."""
+    if project := db.get(Project, project_id or 0):
+        _require_manager(db, me, project)
+    return me
+
+
+Uploader = Annotated[Caller, Depends(uploader)]
+
+
+def project_member(request: Request, member: ProjectMember, me: Me, db: Db) -> Project:
     request.state.project = project = db.get_one(Project, member.project_id)
+    request.state.manages = manages(me, project, member.role)
     return project
 
 
@@ -131,7 +163,8 @@ def project_researcher(member: ProjectMember, project: MemberProject) -> Project
     return project
 
 
-def project_admin(project: MemberProject, _: Admin) -> Project:
+def project_admin(project: MemberProject, me: Me, db: Db) -> Project:
+    _require_manager(db, me, project)
     return project
 
 
@@ -146,12 +179,15 @@ def import_researcher(import_id: PathId, me: Me, db: Db) -> Import:
     return run
 
 
-def import_admin(run: Annotated[Import, Depends(import_researcher)], _: Admin) -> Import:
+def import_admin(run: Annotated[Import, Depends(import_researcher)], me: Me, db: Db) -> Import:
+    _require_manager(db, me, db.get_one(Project, run.project_id))
     return run
 
 
-def training_admin(training_id: PathId, _: Admin, db: Db) -> Training:
-    if training := db.get(Training, training_id):
+def training_admin(training_id: PathId, me: Creator, db: Db) -> Training:
+    training = db.get(Training, training_id)
+    if training and role_of(db, project_id=training.project_id, user=me):
+        _require_manager(db, me, db.get_one(Project, training.project_id))
         return training
     raise NotFound("training")
 

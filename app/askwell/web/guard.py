@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from askwell.errors import AskwellError, Forbidden
 from askwell.formats.source import MAX_FILE_BYTES
-from askwell.web.access import admin, authenticate
+from askwell.web.access import authenticate, project_creator
 from askwell.web.context import is_api
 from askwell.web.failures import error_response
 
@@ -73,7 +73,7 @@ class Guard:
                 raise Forbidden("cross_site", "This request came from another site, so it was refused.")
             if _may_be_a_large_file(request):
                 await authenticate(request)
-                admin(request.state.user)
+                project_creator(request.state.user)
         except AskwellError as error:
             return await error_response(request, error.status, error.code, error.detail)(
                 scope, receive, send_with_headers

@@ -90,9 +90,10 @@ def link_base(request: Request) -> str:
 
 
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
-    """Every template gets what the route's access rule found: `me`, `role` and, on a project's pages, `project`."""
+    """Every template gets what the access rule found: `me`, `role` and, in a project, `project` and `manages`."""
     if hasattr(request.state, "project"):
         values.setdefault("project", request.state.project)
+        values["manages"] = request.state.manages
     page = _TEMPLATES.get_template(template).render(
         url=lambda path: url(request, path),
         with_query=partial(_with_query, request),

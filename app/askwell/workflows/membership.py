@@ -11,11 +11,18 @@ from askwell.errors import Conflict, NotFound
 from askwell.labelling import slots
 from askwell.labelling.tables import Task, TaskState
 from askwell.projects.locking import locked
-from askwell.projects.tables import Membership, Role
+from askwell.projects.tables import Membership, Project, Role
+
+
+def _refuse_own_lockout(db: Session, project: Project, user_id: int) -> None:
+    if user_id == project.owner_id == db.info.get(trail.ACTOR) and not db.get_one(User, user_id).admin:
+        raise Conflict("own_project", "You manage this project, so you stay its researcher. An admin can change that.")
 
 
 def set_member(db: Session, *, project_id: int, user_id: int, role: Role, cap: int | None) -> Membership:
-    with locked(db, project_id):
+    with locked(db, project_id) as project:
+        if role != Role.RESEARCHER:
+            _refuse_own_lockout(db, project, user_id)
         trail.record(db, project_id, "member set", person=db.get_one(User, user_id).username, role=role, cap=cap)
         return db.merge(Membership(project_id=project_id, user_id=user_id, role=role, cap=cap))
 
@@ -35,17 +42,24 @@ def remove_member(db: Session, *, project_id: int, user_id: int) -> None:
         membership = db.get(Membership, (project_id, user_id))
         if membership is None:
             raise NotFound("member")
+        _refuse_own_lockout(db, project, user_id)
         slots.release_where(db, project, Task.user_id == user_id)
         trail.record(db, project_id, "member removed", person=membership.user.username)
         db.delete(membership)
 
 
 def change_account(
-    db: Session, *, user: User, admin: bool | None, active: bool | None, username: str | None = None
+    db: Session,
+    *,
+    user: User,
+    admin: bool | None,
+    active: bool | None,
+    creates_projects: bool | None,
+    username: str | None = None,
 ) -> None:
     """Changes an account, and gives back the tasks that its owner can no longer answer."""
     with writing(db):
-        change_user(db, user=user, admin=admin, active=active)
+        change_user(db, user=user, admin=admin, active=active, creates_projects=creates_projects)
         if username:
             rename_user(db, user=user, username=username)
     leases = select(Task.project_id).where(Task.user_id == user.id, Task.state == TaskState.LEASED)

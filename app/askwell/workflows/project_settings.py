@@ -8,6 +8,7 @@ from sqlalchemy import select, true
 from sqlalchemy.orm import Session
 
 from askwell.accounts import trail
+from askwell.accounts.tables import User
 from askwell.budget.ledger import set_total
 from askwell.db import writing
 from askwell.endpoint import runs
@@ -24,7 +25,7 @@ from askwell.models.tables import Space
 from askwell.projects.labels import label_named
 from askwell.projects.locking import locked, require_open
 from askwell.projects.settings import ProjectIn, ProjectPatch
-from askwell.projects.tables import GoalState, Label, Project, ProjectState
+from askwell.projects.tables import GoalState, Label, Membership, Project, ProjectState, Role
 from askwell.review import approvals
 from askwell.settings import Settings
 from askwell.text import fold
@@ -85,6 +86,9 @@ def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id
     with writing(db):
         db.add(project)
         db.flush()
+        if user_id and not db.get_one(User, user_id).admin:
+            project.owner_id = user_id
+            db.add(Membership(project_id=project.id, user_id=user_id, role=Role.RESEARCHER))
         _set_focus_label(project, given.focus_label)
         _set_goal(project, given.goal.model_dump())
         _check_settings(project)
