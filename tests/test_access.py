@@ -59,7 +59,7 @@ OPENED = {
         *(f"GET /api/v1{P}/holds", f"DELETE /api/v1{P}/items/{{item_id}}/queue"),
         *(
             f"POST /api/v1{P}/{name}"
-            for name in ("gold", "approvals", "items/{item_id}/queue", "flags/{flag_id}/resolve")
+            for name in ("gold", "approvals", "items/queue", "items/{item_id}/queue", "flags/{flag_id}/resolve")
         ),
         *(f"PUT /api/v1{P}/items/{{item_id}}/{name}" for name in ("label", "gold")),
         *(f"GET {prefix}/models/{{model_id}}/download" for prefix in ("", "/api/v1")),

@@ -1,8 +1,30 @@
-"""Indexes and records for the list of items."""
+"""Predictions in the order of their confidence, actions on many items, and verdicts on likely errors."""
+
+import sqlalchemy as sa
+from alembic import op
 
 revision = "0014"
 down_revision = "0013"
 
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
 
 def upgrade() -> None:
-    pass
+    op.create_index("ix_predictions_confidence", "predictions", ["sweep_id", "confidence", "item_id", "label_ids"])
+    op.create_table(
+        "bulk_actions",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("project_id", ID, sa.ForeignKey("projects.id"), nullable=False, index=True),
+        sa.Column("queued_ids", sa.JSON(), nullable=False),
+        sa.Column("ruling_ids", sa.JSON(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "verdicts",
+        sa.Column("ruling_id", ID, sa.ForeignKey("rulings.id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("project_id", ID, sa.ForeignKey("projects.id"), nullable=False, index=True),
+        sa.Column("old_label", sa.Boolean(), nullable=False),
+        sa.Column("label_probability", sa.Double(), nullable=False),
+        sa.Column("wrong", sa.Boolean(), nullable=False),
+    )

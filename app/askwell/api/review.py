@@ -7,7 +7,8 @@ from askwell.db import MAX_ID
 from askwell.paging import Page
 from askwell.projects.labels import get_label
 from askwell.projects.schemas import GivenLabels, LabelOut
-from askwell.review import approvals, asking, flags, proposals, rulings, search, unknown
+from askwell.review import approvals, asking, bulk, flags, proposals, rulings, search, unknown
+from askwell.review.answers import AnswerSearch, find_answers
 from askwell.review.approvals import ApprovalsIn
 from askwell.review.views import Event, GivenAnswer, ReviewedItem, answers_out, history_of, items_out
 from askwell.text import Input, Name
@@ -51,6 +52,14 @@ class AcceptanceOut(BaseModel):
     converted: int
 
 
+class QueueIn(Input):
+    item_ids: list[Annotated[int, Field(ge=1, le=MAX_ID)]] = Field(max_length=1000)
+
+
+class QueuedOut(BaseModel):
+    queued: int
+
+
 class AskedAgainOut(BaseModel):
     queued: int
 
@@ -65,6 +74,12 @@ def list_items(project: ResearchProject, wanted: Annotated[search.ItemSearch, Qu
     """`like` and `like_label` need a worker, and look among the 500 nearest."""
     items, following = search.find_items(db, project, wanted)
     return Page(results=items_out(db, project, items), next=following)
+
+
+@router.post("/items/queue")
+def queue_items(project: ResearchProject, given: QueueIn, db: Db) -> QueuedOut:
+    """They are asked about next, as far as the budget goes. It leaves out those that are labelled or were asked."""
+    return QueuedOut(queued=bulk.queue_items(db, project_id=project.id, item_ids=given.item_ids).items)
 
 
 @router.get("/items/{item_id}")
@@ -115,10 +130,8 @@ def ask_again(project: ResearchProject, label_id: PathId, given: unknown.AskAgai
 
 
 @router.get("/answers")
-def list_answers(
-    project: ResearchProject, wanted: Annotated[search.AnswerSearch, Query()], db: Db
-) -> Page[GivenAnswer]:
-    tasks, following = search.find_answers(db, project, wanted)
+def list_answers(project: ResearchProject, wanted: Annotated[AnswerSearch, Query()], db: Db) -> Page[GivenAnswer]:
+    tasks, following = find_answers(db, project, wanted)
     return Page(results=answers_out(db, project, tasks), next=following)
 
 

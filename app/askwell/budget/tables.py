@@ -32,7 +32,7 @@ class LedgerEntry(Base):
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
     task_id: Mapped[int | None] = mapped_column(ForeignKey("tasks.id"), unique=True)  # so no task is charged twice
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
-    item_id: Mapped[int | None]  # of a reviewer's ruling
+    item_id: Mapped[int | None]  # of a reviewer's ruling. Undoing that is the same charge, negative
     created_at: Mapped[Created]
 
     user: Mapped[User | None] = relationship(lazy="joined")

@@ -72,7 +72,7 @@ def with_labels_as_suggestions(path: Path, *, name: str, options: Options) -> Op
         )
     if not (column := reading.label_column or reading.machine.suggestion):
         raise Invalid("choose_label_column", "Choose the label column, whose labels people are to check.")
-    return replace(options, label_column="", suggestion_column=column)
+    return replace(options, label_column="", suggestion_column=column, old_labels=True)
 
 
 def labels_in(path: Path, *, name: str, options: Options) -> list[str]:

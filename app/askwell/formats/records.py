@@ -34,6 +34,7 @@ class Options:
     multiple: bool = False  # a row can have several labels, or none
     suggestion_column: str | None = None  # a machine's labels. "" says that there is none
     confidence_column: str | None = None  # how sure that machine was. "" likewise
+    old_labels: bool = False  # the suggestion column holds labels that people are to check
     known_machine_columns: tuple[MachineColumns, ...] = ()  # those that the project's files have used, newest first
 
     def _known_machine_columns(self, sheet: Sheet) -> list[MachineColumns]:

@@ -12,6 +12,8 @@ from askwell.labelling import slots
 from askwell.labelling.tables import UNASKED, Query, QueryState, Ruling, Task, TaskState
 from askwell.projects.tables import Project
 
+_IDS_A_STATEMENT = 5000
+
 
 def new_to(user_id: int | ColumnElement[int]) -> ColumnElement[bool]:
     """The condition that this person has neither answered nor skipped the query."""
@@ -116,7 +118,10 @@ def forget_unanswered(db: Session, project: Project, item_ids: Select[Any]) -> N
         ~answered,
     )
     withdraw_items(db, project, select(Query.item_id).where(*unanswered))
-    for query_id, item_id in db.execute(select(Query.id, Query.item_id).where(*unanswered)).all():
-        db.execute(delete(Task).where(Task.query_id == query_id))
-        db.execute(delete(Query).where(Query.id == query_id))
-        db.execute(update(Item).where(Item.id == item_id).values(queued=False))
+    found = db.execute(select(Query.id, Query.item_id).where(*unanswered)).all()
+    for start in range(0, len(found), _IDS_A_STATEMENT):
+        some = found[start : start + _IDS_A_STATEMENT]
+        query_ids = [query.id for query in some]
+        db.execute(delete(Task).where(Task.query_id.in_(query_ids)))
+        db.execute(delete(Query).where(Query.id.in_(query_ids)))
+        db.execute(update(Item).where(Item.id.in_([query.item_id for query in some])).values(queued=False))

@@ -131,11 +131,12 @@ def expire_leases(db: Session, project: Project) -> None:
     release_where(db, project, LAPSED)
 
 
-def withdraw(db: Session, project: Project, query: Query) -> None:
-    """Ends a query's leases, and has nobody asked about it again. Its answers stay."""
-    release_where(db, project, Task.query_id == query.id)
-    with _changing(project, query):
-        query.state = QueryState.WITHDRAWN
+def withdraw(db: Session, project: Project, *queries: Query) -> None:
+    """Ends the queries' leases, and has nobody asked about them again. Their answers stay."""
+    release_where(db, project, Task.query_id.in_([query.id for query in queries]))
+    for query in queries:
+        with _changing(project, query):
+            query.state = QueryState.WITHDRAWN
 
 
 def reopen(project: Project, query: Query) -> None:

@@ -152,7 +152,7 @@ class RulingKind(StrEnum):
 
 
 class Ruling(Base):
-    """A reviewer's label for an item. Only ever appended, and the newest stands."""
+    """A reviewer's label for an item. The newest stands. Only undoing it deletes one."""
 
     __tablename__ = "rulings"
     __table_args__ = NEVER_REUSE_IDS

@@ -8,10 +8,19 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from askwell.db import insert_many, writing
+from askwell.items.tables import Decider, Item
 from askwell.models.tables import Finding
 from askwell.projects.label_sets import LabelSet, as_stored
 
 _ROWS_A_TRANSACTION = 2000
+
+# Joins an item to the finding that ranks it among the likely errors, until its label changes or a reviewer rules on it.
+SUSPECTED = (
+    (Finding.item_id == Item.id)
+    & Finding.rank.is_not(None)
+    & (Finding.label_ids == Item.label_ids)
+    & (Item.decided_by != Decider.REVIEWER)
+)
 
 
 class NewFinding(NamedTuple):

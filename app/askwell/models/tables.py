@@ -133,7 +133,10 @@ class BatchPrediction(Base):
 
 class Prediction(Base):
     __tablename__ = "predictions"
-    __table_args__ = ({"sqlite_with_rowid": False},)
+    __table_args__ = (
+        Index("ix_predictions_confidence", "sweep_id", "confidence", "item_id", "label_ids"),
+        {"sqlite_with_rowid": False},
+    )
 
     sweep_id: Mapped[int] = mapped_column(ForeignKey("sweeps.id"), primary_key=True)
     item_id: Mapped[int] = mapped_column(primary_key=True)  # no foreign key: it may outlive a removed file

@@ -17,6 +17,8 @@ from askwell.projects.schemas import MAX_LABELS, GivenLabels
 from askwell.projects.tables import Project
 from askwell.quality.people import annotators
 from askwell.review import approvals, asking, flags, proposals, rulings, search, unknown
+from askwell.review.answers import AnswerSearch, find_answers
+from askwell.review.filters import Show
 from askwell.review.views import answers_out, history_of, items_out
 from askwell.review.waiting import waiting
 from askwell.text import IdOrBlank, Input, Name, OrBlank
@@ -67,7 +69,7 @@ def review_page(
     request: Request, project: ResearchProject, wanted: Annotated[search.ItemSearch, Query()], db: Db
 ) -> Response:
     items, following = search.find_items(db, project, wanted.model_copy(update={"limit": PAGE}))
-    page = "review/approvals.html" if wanted.show == search.Show.UNAPPROVED else "review/items.html"
+    page = "review/approvals.html" if wanted.show == Show.UNAPPROVED else "review/items.html"
     like = cards_of(db, project, [search.get_item(db, project, wanted.like)])[wanted.like] if wanted.like else None
     rows = _rows(db, project, items)
     late = label_named(project, wanted.unknown) if wanted.unknown else None
@@ -103,9 +105,9 @@ def ask_again(
 
 @router.get("/review/answers")
 def answers_page(
-    request: Request, project: ResearchProject, wanted: Annotated[search.AnswerSearch, Query()], db: Db
+    request: Request, project: ResearchProject, wanted: Annotated[AnswerSearch, Query()], db: Db
 ) -> Response:
-    tasks, following = search.find_answers(db, project, wanted.model_copy(update={"limit": PAGE}))
+    tasks, following = find_answers(db, project, wanted.model_copy(update={"limit": PAGE}))
     shown: dict[str, Any] = {
         "answers": answers_out(db, project, tasks),
         "cards": cards_of(db, project, [task.item for task in tasks]),

@@ -61,7 +61,7 @@ def _charged_for_generated(db: Session, project: Project) -> int:
     rulings = select(LedgerEntry.item_id).where(LedgerEntry.project_id == project.id, LedgerEntry.item_id.is_not(None))
     ruled = rulings.join(Item, Item.id == LedgerEntry.item_id).where(Item.origin == Origin.GENERATED)
     answers = count(db, Answer, Answer.project_id == project.id, Answer.generated == true())
-    return answers + (db.scalar(ruled.with_only_columns(func.count())) or 0)
+    return answers + int(db.scalar(ruled.with_only_columns(func.sum(LedgerEntry.amount))) or 0)
 
 
 def _usable_labels(db: Session, project: Project) -> Counter[Origin]:

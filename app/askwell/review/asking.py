@@ -1,31 +1,80 @@
 """Having an item asked about next, taking that back, and no longer waiting for further answers."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.accounts import trail
 from askwell.db import exists
 from askwell.errors import Conflict
-from askwell.items.tables import Item, Status, Use
+from askwell.items.tables import FROM_A_FILE, Item, Status, Use, published
 from askwell.labelling import queue, settling, slots
 from askwell.labelling.resolving import resolve_items
 from askwell.labelling.tables import FIRST, Query, QueryState
 from askwell.labelling.team import stuck, team_of
 from askwell.projects.locking import editing
 from askwell.projects.tables import Project
-from askwell.strategies import BY_HAND
+from askwell.strategies import BY_HAND, CHECK
+
+# The condition on an item that it can be put to people for the first time. A ready query has been put to nobody yet,
+# but a goal's check has to stay one.
+NEVER_ASKED = (
+    FROM_A_FILE
+    & (Item.use == Use.POOL)
+    & (Item.status == Status.UNLABELLED)
+    & ~select(Query.id)
+    .where(Query.item_id == Item.id, (Query.state != QueryState.READY) | (Query.selector == CHECK))
+    .correlate(Item)
+    .exists()
+)
 
 
-def own_query(db: Session, project: Project, item: Item) -> Query:
-    """The item's query, made if need be. One that the worker could still replace becomes the reviewer's."""
-    query = db.scalar(select(Query).where(Query.item_id == item.id))
-    if query is None:
-        db.add(query := Query(project_id=project.id, item=item, state=QueryState.READY, strategy=BY_HAND))
-        item.queued = True
-        db.flush()
-    elif query.state == QueryState.READY and item.import_id:
-        query.strategy, query.selector = BY_HAND, None
-    return query
+def queries_of(db: Session, items: Sequence[Item]) -> dict[int, Query]:
+    found = db.scalars(select(Query).where(Query.item_id.in_([item.id for item in items])))
+    return {query.item_id: query for query in found}
+
+
+def own_queries(db: Session, project: Project, items: Sequence[Item]) -> dict[int, Query]:
+    """The items' queries by item id, made if need be. One that the worker could replace becomes the reviewer's."""
+    queries = queries_of(db, items)
+    for item in items:
+        if (query := queries.get(item.id)) is None:
+            queries[item.id] = Query(project_id=project.id, item=item, state=QueryState.READY, strategy=BY_HAND)
+            db.add(queries[item.id])
+            item.queued = True
+        elif query.state == QueryState.READY and item.import_id:
+            query.strategy, query.selector = BY_HAND, None
+    db.flush()
+    return queries
+
+
+def room_in(project: Project) -> int:
+    """How many more items the budget can pay to have asked about."""
+    return 0 if project.generated_only else max(0, project.unheld) // project.overlap
+
+
+def require_real_items(project: Project) -> None:
+    if project.generated_only:
+        raise Conflict("shows_real_items", "This project never shows annotators imported text.")
+
+
+def ask_next(db: Session, project: Project, item_ids: Sequence[int]) -> list[int]:
+    """Queues those of the items that were never asked about, in this order, and gives their ids.
+
+    The project must be locked. Each is charged when it is answered.
+    """
+    require_real_items(project)
+    # With + 0, the database goes by the few items that are named, and not through all of the project's.
+    own = select(Item).where(Item.id.in_(item_ids), Item.project_id + 0 == project.id, published(), NEVER_ASKED)
+    found = {item.id: item for item in db.scalars(own)}
+    items = [found[item_id] for item_id in dict.fromkeys(item_ids) if item_id in found]
+    for query in own_queries(db, project, items).values():
+        query.state = QueryState.RETURNED
+        query.rank = FIRST
+    if items:
+        project.revision += 1
+    return [item.id for item in items]
 
 
 def _ask_one_more(db: Session, project: Project, item: Item, query: Query) -> None:
@@ -48,9 +97,9 @@ def send_to_queue(db: Session, *, item: Item) -> None:
         slots.expire_leases(db, project)
         if item.use != Use.POOL or item.ruled:
             raise Conflict("cannot_be_asked", "Its label is a file's or a reviewer's, so no answer would change it.")
-        if project.generated_only and item.import_id:
-            raise Conflict("shows_real_items", "This project never shows annotators imported text.")
-        query = own_query(db, project, item)
+        if item.import_id:
+            require_real_items(project)
+        query = own_queries(db, project, [item])[item.id]
         if query.state == QueryState.WITHDRAWN and not item.import_id:
             raise Conflict("cannot_be_asked", "This sentence was withdrawn.")
         if not query.taken:

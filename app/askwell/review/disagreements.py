@@ -4,19 +4,17 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from askwell.accounts import trail
 from askwell.db import MAX_ID
 from askwell.errors import Conflict
-from askwell.items.tables import FROM_A_FILE, Item, Status, Use, published
+from askwell.items.tables import Item, published
 from askwell.labelling import slots
-from askwell.labelling.tables import FIRST, Query, QueryState
 from askwell.projects.locking import editing
 from askwell.projects.tables import Project
-from askwell.review.asking import own_query
-from askwell.strategies import CHECK
+from askwell.review.asking import NEVER_ASKED, ask_next, room_in
 from askwell.suggestions.store import in_use
 from askwell.suggestions.tables import Disagreement, Suggestion, SuggestionSource
 from askwell.text import Input
@@ -46,26 +44,13 @@ class Disagreements:
     cost_each: int  # at most: with an `overlap_share` under 1, some items get one answer
 
 
-def _unasked(project: Project) -> ColumnElement[bool]:
-    """A ready query has been put to nobody yet. A goal's check has to stay one."""
-    asked = exists().where(Query.item_id == Item.id, (Query.state != QueryState.READY) | (Query.selector == CHECK))
-    # With + 0, the database goes by the few items that are named, and not through all of the project's.
-    own = (Item.project_id + 0 == project.id) & FROM_A_FILE & published()
-    return own & (Item.use == Use.POOL) & (Item.status == Status.UNLABELLED) & ~asked
-
-
-def _room(project: Project) -> int:
-    """How many items the budget can pay for."""
-    return 0 if project.generated_only else max(0, project.unheld) // project.overlap
-
-
 def find(db: Session, project: Project, source: SuggestionSource) -> Disagreements:
     """Leaves out what has been labelled or asked since the worker looked, and what the source has changed to agree."""
     own = select(Suggestion.label_ids).where(Suggestion.source_id == source.id, Suggestion.item_id == Item.id)
     rows = (
         select(Item.id, own.scalar_subquery(), Disagreement.label_ids, Disagreement.suggestion_probability)
         .join_from(Disagreement, Item, Item.id == Disagreement.item_id)
-        .where(Disagreement.source_id == source.id, _unasked(project))
+        .where(Disagreement.source_id == source.id, published(), NEVER_ASKED)
         .order_by(Disagreement.suggestion_probability, Item.id)
     )
     index = project.label_index
@@ -75,7 +60,7 @@ def find(db: Session, project: Project, source: SuggestionSource) -> Disagreemen
         if suggested is not None and predicted is not None and suggested != predicted:
             items.append(Doubted(item_id, index.names_of(suggested), index.names_of(predicted), probability))
     items = items[:MOST_AT_ONCE]
-    paid_for = [item.item_id for item in items[: _room(project)]]
+    paid_for = [item.item_id for item in items[: room_in(project)]]
     return Disagreements(items, paid_for, cost=len(paid_for) * project.overlap, cost_each=project.overlap)
 
 
@@ -83,16 +68,9 @@ def queue(db: Session, *, project_id: int, item_ids: list[int]) -> int:
     """Has the items asked about next, and says how many they are. Each is charged when it is answered."""
     with editing(db, project_id) as project:
         slots.expire_leases(db, project)
-        if project.generated_only:
-            raise Conflict("shows_real_items", "This project never shows annotators imported text.")
-        items = {item.id: item for item in db.scalars(select(Item).where(Item.id.in_(item_ids), _unasked(project)))}
-        if len(items) > _room(project):
+        queued = len(ask_next(db, project, item_ids))
+        if queued > room_in(project):
             raise Conflict("no_budget", "The budget has no room for these answers. Ask fewer, or have it raised.")
-        for item in (items[item_id] for item_id in item_ids if item_id in items):
-            query = own_query(db, project, item)
-            query.state = QueryState.RETURNED
-            query.rank = FIRST
-        if items:
-            trail.record(db, project.id, "doubtful suggestions sent to the queue", items=len(items))
-            project.revision += 1
-        return len(items)
+        if queued:
+            trail.record(db, project.id, "doubtful suggestions sent to the queue", items=queued)
+        return queued

@@ -1,121 +1,59 @@
-"""Finding items and answers."""
+"""Finding the items that match a filter, a page at a time.
 
-import json
-import re
+SQLite has no statistics to plan with, so the way is chosen here. Common matches fill a page from the first stretch
+of items. Where they do not, the search starts from the rule that has the fewest items.
+"""
+
 from collections.abc import Sequence
-from enum import StrEnum
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
-from pydantic import Field
-from sqlalchemy import ColumnElement, Select, SQLColumnExpression, Text, case, cast, exists, false, select
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy import ColumnElement, Select, case, false, func, literal, select, tuple_
+from sqlalchemy.orm import Session, aliased
 
-from askwell.accounts.service import annotator_named
-from askwell.errors import Invalid, NotFound
-from askwell.items.tables import (
-    FROM_A_FILE,
-    LABELLED,
-    Decider,
-    Item,
-    Origin,
-    SourceRow,
-    Status,
-    Use,
-    has_status,
-    published,
-)
+from askwell.errors import NotFound
+from askwell.items.tables import Item, published
 from askwell.jobs.kinds import SimilarParams
 from askwell.jobs.waiting import ask_worker
-from askwell.kinds import Kind
-from askwell.labelling.gold_scores import missed_gold
-from askwell.labelling.late_labels import unknown_for
-from askwell.labelling.tables import UNASKED, Answer, Query, QueryState, Task, TaskState
-from askwell.models.tables import Finding
-from askwell.paging import Paging, rows_in
-from askwell.projects.label_sets import NO_LABELS, has_label
+from askwell.models.predictions import published_batch
+from askwell.models.tables import Finding, Prediction
+from askwell.paging import Paging
 from askwell.projects.labels import label_named
 from askwell.projects.tables import Project
-from askwell.review.flags import open_flags
-from askwell.review.tables import Flag
-from askwell.text import IdOrBlank, Name, Note, OrBlank
+from askwell.review.filters import ItemFilter, Rule, Show, rules_for
 
-MAX_WORDS = 10
+FIRST_STRETCH = 5000  # items
+FEW = 50_000  # items. Starting from more than these is slower than reading a table through
 
-
-class Show(StrEnum):
-    LABELLED = "labelled"
-    UNLABELLED = "unlabelled"
-    NONE_APPLIES = "none_applies"
-    REJECTED = "rejected"
-    DISPUTED = "disputed"
-    UNDECIDED = "undecided"
-    SUSPECT = "suspect"
-    FLAGGED = "flagged"
-    GOLD = "gold"
-    UNAPPROVED = "unapproved"
+# A cursor is one number. In the order of confidence, which is stored to four places, it holds that and an item's id.
+_CONFIDENCE_STEPS, _IDS = 10_000, 10**14
 
 
-class _Search(Paging):
-    q: Annotated[Note, Field(description="Words that must all be in it, in any letter case.")] = ""
-    label: Annotated[Name | None, OrBlank] = None
-    annotator: Annotated[Name | None, OrBlank, Field(description="A username.")] = None
-    origin: Annotated[Origin | None, OrBlank] = None
+class ItemSearch(ItemFilter, Paging):
+    pass
 
 
-class ItemSearch(_Search):
-    show: Annotated[Show | None, OrBlank, Field(description="`suspect` lists the likeliest errors first.")] = None
-    use: Annotated[Use | None, OrBlank] = None
-    like: Annotated[IdOrBlank, Field(description="The items most like the one with this id, nearest first.")] = None
-    like_label: Annotated[Name | None, OrBlank, Field(description="Items most like this label's, without it.")] = None
-    unknown: Annotated[Name | None, OrBlank, Field(description="Items labelled before this label was added.")] = None
+@dataclass(frozen=True)
+class _Order:
+    rows: Select[Any]  # the ids of items, with whatever the keys come from
+    keys: tuple[Any, ...]
+    indexed: Select[Any] | None = None  # the keys alone, if an index has them in order
+    descending: bool = False
 
+    def sorted(self, rows: Select[Any], *, by_index: bool) -> Select[Any]:
+        """With + 0, the database sorts what it has found, and does not go through the index."""
+        keys = self.keys if by_index else [key + 0 for key in self.keys]
+        return rows.order_by(*(key.desc() if self.descending else key for key in keys))
 
-class AnswerSearch(_Search):
-    show: Annotated[Literal["rejected", "proposed", "fast", "gold", "gold_missed"] | None, OrBlank] = None
+    def after(self, values: Sequence[float]) -> ColumnElement[bool]:
+        keys, given = tuple_(*self.keys), tuple_(*map(literal, values))
+        return keys < given if self.descending else keys > given
 
+    def values_in(self, cursor: int) -> Sequence[float]:
+        return [cursor] if len(self.keys) == 1 else [cursor // _IDS / _CONFIDENCE_STEPS, cursor % _IDS]
 
-def _contains(column: SQLColumnExpression[str], word: str) -> ColumnElement[bool]:
-    """The condition that a text holds a word in any letter case. The databases know only ASCII's cases."""
-    if word.isascii():
-        return column.icontains(word, autoescape=True)
-    cases = ({form for form in (letter, letter.lower(), letter.upper()) if len(form) == 1} for letter in word)
-    return column.regexp_match("".join(f"(?:{'|'.join(map(re.escape, sorted(forms)))})" for forms in cases))
-
-
-def _about_items(project: Project, search: _Search) -> list[ColumnElement[bool]]:
-    if len(words := search.q.split()) > MAX_WORDS:
-        raise Invalid("invalid", f"Search for at most {MAX_WORDS} words.")
-    found = [Item.origin == search.origin] if search.origin else []
-    if project.kind == Kind.TEXT or not words:
-        return found + [_contains(Item.text, word) for word in words]
-    cells = (_contains(cast(SourceRow.cells, Text), json.dumps(word, ensure_ascii=False)[1:-1]) for word in words)
-    return [*found, exists().where(SourceRow.item_id == Item.id, *cells).correlate(Item)]
-
-
-def suspects(project: Project) -> Select[Item]:
-    """The likely label errors, but not those that a reviewer has ruled on or whose label has changed since."""
-    ranked = select(Item).join(Finding, (Finding.item_id == Item.id) & (Finding.label_ids == Item.label_ids))
-    return ranked.where(
-        Finding.project_id == project.id, Finding.rank.is_not(None), Item.decided_by != Decider.REVIEWER
-    )
-
-
-def _shown(project: Project, show: Show) -> ColumnElement[bool]:
-    queries = select(Query.item_id).where(Query.project_id == project.id)
-    own = Item.project_id == project.id
-    return {
-        Show.LABELLED: own & has_status(Status.LABELLED),
-        Show.UNLABELLED: (Item.status != Status.LABELLED) & (Item.use == Use.POOL),
-        Show.NONE_APPLIES: own & (Item.label_ids == NO_LABELS),
-        Show.REJECTED: own & has_status(Status.REJECTED),
-        Show.DISPUTED: own & has_status(Status.DISPUTED),
-        Show.UNDECIDED: Item.id.in_(queries.where(Query.state.not_in(UNASKED)))
-        & Item.status.not_in([Status.LABELLED, Status.REJECTED]),
-        Show.SUSPECT: LABELLED,
-        Show.FLAGGED: Item.id.in_(open_flags(project.id).with_only_columns(Flag.item_id)),
-        Show.GOLD: own & Item.gold.is_not(None),
-        Show.UNAPPROVED: Item.id.in_(queries.where(Query.state == QueryState.UNAPPROVED)),
-    }[show]
+    def cursor_of(self, values: Sequence[float]) -> str:
+        return str(values[0] if len(self.keys) == 1 else round(values[0] * _CONFIDENCE_STEPS) * _IDS + values[1])
 
 
 def get_item(db: Session, project: Project, item_id: int) -> Item:
@@ -124,65 +62,102 @@ def get_item(db: Session, project: Project, item_id: int) -> Item:
     raise NotFound("item")
 
 
-def _nearest(db: Session, project: Project, search: ItemSearch) -> list[int]:
-    label = label_named(project, search.like_label) if search.like_label else None
+def _nearest(db: Session, project: Project, wanted: ItemFilter) -> list[int]:
+    label = label_named(project, wanted.like_label) if wanted.like_label else None
     params = SimilarParams(
-        item_id=get_item(db, project, search.like).id if search.like else None,
+        item_id=get_item(db, project, wanted.like).id if wanted.like else None,
         label_id=label.id if label else None,
-        asked=search.show not in (None, Show.UNLABELLED) or bool(search.label or search.annotator or search.unknown),
-        unknown=not search.like and search.unknown is not None and label is label_named(project, search.unknown),
+        asked=wanted.show not in (None, Show.UNLABELLED) or bool(wanted.label or wanted.annotator or wanted.unknown),
+        unknown=not wanted.like and wanted.unknown is not None and label is label_named(project, wanted.unknown),
     )
     found: list[int] = ask_worker(db, project_id=project.id, params=params)["item_ids"]
     return found
 
 
-def find_items(db: Session, project: Project, search: ItemSearch) -> tuple[Sequence[Item], str | None]:
-    items, key = (suspects(project), Finding.rank) if search.show == Show.SUSPECT else (select(Item), Item.id)
-    # With + 0, the database goes through the items in the order of their ids, and stops when the page is full.
-    items = items.where(Item.project_id + 0 == project.id, published(), *_about_items(project, search))
-    if search.show:
-        items = items.where(_shown(project, search.show))
-    if search.show != Show.UNAPPROVED:  # generated sentences that nobody was asked about are only stock
-        items = items.where(
-            FROM_A_FILE | (Item.decided_by == Decider.REVIEWER) | exists().where(Task.item_id == Item.id)
-        )
-    if search.use:
-        items = items.where(Item.use == search.use)
-    if search.label:
-        items = items.where(
-            Item.project_id == project.id,
-            has_status(Status.LABELLED),
-            has_label(Item.label_ids, label_named(project, search.label).id),
-        )
-    if search.unknown:
-        items = items.where(unknown_for(project, label_named(project, search.unknown)))
-    if search.annotator:
-        own = (Task.user_id == annotator_named(db, search.annotator).id, Task.state == TaskState.ANSWERED)
-        items = items.where(Item.id.in_(select(Task.item_id).where(Task.project_id == project.id, *own)))
-    if not (search.like or search.like_label):
-        return rows_in(db, items, key, search)
-    places = {item_id: place for place, item_id in enumerate(_nearest(db, project, search), 1)}
-    if not places:
-        return rows_in(db, items.where(false()), key, search)
-    return rows_in(db, items.where(Item.id.in_(places)), case(places, value=Item.id), search)
+def _order_of(db: Session, project: Project, wanted: ItemFilter, nearest: list[int] | None) -> _Order:
+    items = select(Item.id).select_from(Item)
+    if wanted.sort:
+        batch, own = published_batch(db, project.id), aliased(Prediction)
+        in_batch, keys = own.sweep_id == batch.id if batch else false(), (own.confidence, own.item_id)
+        predicted = items.join(own, own.item_id == Item.id).where(in_batch)
+        return _Order(predicted, keys, select(*keys).where(in_batch), descending=wanted.sort == "-confidence")
+    if nearest:
+        return _Order(items, (case({item_id: place for place, item_id in enumerate(nearest, 1)}, value=Item.id),))
+    if wanted.show == Show.SUSPECT:
+        finding = aliased(Finding)
+        return _Order(items.join(finding, finding.item_id == Item.id), (finding.rank,))
+    return _Order(items, (Item.id,), items.where(Item.project_id + 0 == project.id))
 
 
-def find_answers(db: Session, project: Project, search: AnswerSearch) -> tuple[Sequence[Task], str | None]:
-    """A page of answered tasks, newest first, and the cursor of the next page."""
-    tasks = select(Task).join(Answer).join(Item, Item.id == Task.item_id).where(Answer.project_id + 0 == project.id)
-    tasks = tasks.where(*_about_items(project, search)).options(joinedload(Task.answer), joinedload(Task.item))
-    if search.label:
-        tasks = tasks.where(has_label(Answer.label_ids, label_named(project, search.label).id))
-    if search.annotator:
-        tasks = tasks.where(Answer.user_id == annotator_named(db, search.annotator).id)
-    if search.show == "gold_missed":
-        tasks = tasks.where(missed_gold(db, project))
-    elif search.show:
-        shown: dict[str, Any] = {
-            "rejected": Answer.label_ids.is_(None),
-            "proposed": Answer.proposal.is_not(None),
-            "fast": Answer.seconds < project.fast_seconds,
-            "gold": Answer.gold,
-        }
-        tasks = tasks.where(shown[search.show])
-    return rows_in(db, tasks, Answer.task_id, search, newest_first=True)
+def _start_from(db: Session, project: Project, rules: Sequence[Rule]) -> Select[Any] | None:
+    """The ids from which the database finds the matches soonest. None if that is by reading all items."""
+    if project.item_count <= FIRST_STRETCH:
+        return select(Item.id).where(Item.project_id == project.id).correlate(None)
+    indexed = [rule.ids for rule in rules if rule.ids is not None and not rule.scans]
+    scanned = [rule.ids for rule in rules if rule.scans]
+    if len(indexed) + len(scanned) > 1:
+        sizes = [db.scalar(select(func.count()).select_from(ids.limit(FEW).subquery())) or 0 for ids in indexed]
+        if min(sizes, default=FEW) < FEW:
+            return indexed[sizes.index(min(sizes))]
+    return next(iter(scanned + indexed), None)
+
+
+class Matches:
+    """The items that match a filter and any further rules, in the filter's order. `like` asks the worker."""
+
+    def __init__(self, db: Session, project: Project, wanted: ItemFilter, *more: Rule) -> None:
+        self._db, self._project = db, project
+        self._rules = [*rules_for(db, project, wanted), *more]
+        nearest = _nearest(db, project, wanted) if wanted.like or wanted.like_label else None
+        if nearest is not None:
+            self._rules.append(among(nearest))
+        self._order = _order_of(db, project, wanted, nearest)
+        self._rows = self._order.rows.where(*(rule.holds for rule in self._rules))
+
+    def all_ids(self) -> Select[Any]:
+        """In no order."""
+        start = _start_from(self._db, self._project, self._rules)
+        return (self._rows if start is None else self._rows.where(Item.id.in_(start))).correlate(None)
+
+    def count(self) -> int:
+        return self._db.scalar(self.all_ids().with_only_columns(func.count())) or 0
+
+    def _first(self, count: int, *after: ColumnElement[bool]) -> Sequence[Any]:
+        """Rows of an id and the order's keys."""
+        order, db = self._order, self._db
+
+        def first_of(rows: Select[Any], *, by_index: bool) -> Sequence[Any]:
+            keys = (key.label(f"key_{at}") for at, key in enumerate(order.keys))
+            return db.execute(order.sorted(rows.add_columns(*keys).where(*after), by_index=by_index).limit(count)).all()
+
+        if order.indexed is not None and self._project.item_count > FIRST_STRETCH:
+            stretch = order.sorted(order.indexed.where(*after), by_index=True)
+            end = db.execute(stretch.offset(FIRST_STRETCH).limit(1)).first()
+            found = first_of(self._rows.where(~order.after(end)) if end else self._rows, by_index=True)
+            if len(found) == count or end is None:
+                return found
+        # The ids that the search starts from come in rising order, so that order needs no sorting.
+        return first_of(self.all_ids(), by_index=order.keys[0] is Item.id)
+
+    def first_ids(self, count: int) -> list[int]:
+        return [row.id for row in self._first(count)]
+
+    def page(self, window: Paging) -> tuple[list[Item], str | None]:
+        """The items, and the cursor of the next page."""
+        after = [self._order.after(self._order.values_in(window.cursor))] if window.cursor else []
+        found = self._first(window.limit + 1, *after)
+        following = self._order.cursor_of(found[-2][1:]) if len(found) > window.limit else None
+        return items_by_id(self._db, [row.id for row in found[: window.limit]]), following
+
+
+def among(item_ids: Sequence[int]) -> Rule:
+    return Rule(Item.id.in_(item_ids), select(Item.id).where(Item.id.in_(item_ids)).correlate(None))
+
+
+def items_by_id(db: Session, item_ids: Sequence[int]) -> list[Item]:
+    found = {item.id: item for item in db.scalars(select(Item).where(Item.id.in_(item_ids)))}
+    return [found[item_id] for item_id in item_ids if item_id in found]
+
+
+def find_items(db: Session, project: Project, search: ItemSearch) -> tuple[list[Item], str | None]:
+    return Matches(db, project, search).page(search)

@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -22,3 +23,30 @@ class Flag(Base):
 
     user: Mapped[User] = relationship()
     item: Mapped[Item] = relationship()
+
+
+class BulkAction(Base):
+    """Items that were queued or labelled together. It is kept until it is undone."""
+
+    __tablename__ = "bulk_actions"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    queued_ids: Mapped[list[Any]] = mapped_column(default=list)  # of items
+    ruling_ids: Mapped[list[Any]] = mapped_column(default=list)
+    created_at: Mapped[Created]
+
+
+class Verdict(Base):
+    """What a reviewer found a likely error to be. The estimate of those that remain learns from these."""
+
+    __tablename__ = "verdicts"
+
+    ruling_id: Mapped[int] = mapped_column(
+        ForeignKey("rulings.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    )
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    old_label: Mapped[bool]  # it was a file's label that came in to be checked, and not the item's own
+    label_probability: Mapped[float]  # that the model gave that label
+    wrong: Mapped[bool]

@@ -33,7 +33,8 @@ def publish(db: Session, project: Project, run: Import) -> None:
     if not (run.suggestion_column and run.suggested):
         return
     name = printable(run.suggestion_column)[:_NAME_LENGTH].strip()
-    run.suggestion_source_id = source_id = source_named(db, project, name, SourceKind.COLUMN).id
+    kind = SourceKind.OLD_LABELS if run.options.get("old_labels") else SourceKind.COLUMN
+    run.suggestion_source_id = source_id = source_named(db, project, name, kind).id
     forget(db, source_id, select(SourceRow.item_id).where(SourceRow.import_id == run.id, _SUGGESTING))
     _fill_gaps(db, source_id, run)
     note_change(project)

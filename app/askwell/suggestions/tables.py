@@ -9,6 +9,7 @@ from askwell.projects.label_sets import LabelSet, LabelSetType
 
 class SourceKind(StrEnum):
     COLUMN = "column"
+    OLD_LABELS = "old_labels"  # a file's label column, which came in to be checked
     API = "api"
     ENDPOINT = "endpoint"
 

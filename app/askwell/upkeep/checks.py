@@ -61,6 +61,7 @@ def _answer_problems(db: Session, project: Project) -> Iterator[str]:
     slots = select(func.count(Task.slot)).where(Task.query_id == Query.id).scalar_subquery()
     answers = select(func.count()).where(Task.query_id == Query.id, Task.state == TaskState.ANSWERED).scalar_subquery()
     paid_rulings = count(db, Ruling, Ruling.project_id == project.id, Ruling.kind != RulingKind.CORRECTION)
+    for_rulings = select(func.sum(LedgerEntry.amount)).where(entries, LedgerEntry.item_id.is_not(None))
     faults = {
         "answers with no charge in the ledger": count(db, Task, tasks, answered, ~charged),
         "charges in the ledger with no answer": count(db, Task, tasks, charged, ~answered),
@@ -70,9 +71,7 @@ def _answer_problems(db: Session, project: Project) -> Iterator[str]:
         "queries whose slots disagree with their tasks": count(
             db, Query, Query.project_id == project.id, (Query.taken != slots) | (Query.answered != answers)
         ),
-        "rulings that disagree with the ledger": abs(
-            paid_rulings - count(db, LedgerEntry, entries, LedgerEntry.item_id.is_not(None))
-        ),
+        "rulings that disagree with the ledger": abs(paid_rulings - int(db.scalar(for_rulings) or 0)),
     }
     return (f"{words}: {number:,}" for words, number in faults.items() if number)
 

@@ -28,7 +28,7 @@ from askwell.models.service import current_space
 from askwell.models.tables import Space
 from askwell.projects.locking import editing
 from askwell.projects.tables import Project
-from askwell.review.rulings import close_query
+from askwell.review.rulings import close_queries
 from askwell.suggestions import files as suggestion_files
 from askwell.text import fold
 from askwell.workflows.paper_items import take_remaining_texts
@@ -51,10 +51,9 @@ def undo_labels(db: Session, project: Project, run: Import, user_id: int, *stayi
         charge_seeds(db, project, run, seeds, user_id)
     _change_items(db, seeds, use=Use.SEED)
     resolve_items(db, project, *staying)
-    for item in db.scalars(
-        select(Item).where(*staying, Item.use == Use.POOL, Item.decided_by == Decider.REVIEWER)
-    ).all():
-        close_query(db, project, item)
+    ruled = select(Item).where(*staying, Item.use == Use.POOL, Item.decided_by == Decider.REVIEWER)
+    for items in db.scalars(ruled).partitions(5000):
+        close_queries(db, project, items)
     for query in answered:
         if query.item.use == Use.POOL and not query.item.ruled:
             slots.reopen(project, query)

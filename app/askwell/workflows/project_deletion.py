@@ -29,7 +29,7 @@ from askwell.models.tables import (
 )
 from askwell.projects.locking import locked
 from askwell.projects.tables import Label, Membership, Project, ProjectState
-from askwell.review.tables import Flag
+from askwell.review.tables import BulkAction, Flag
 from askwell.settings import Settings
 from askwell.suggestions.tables import SuggestionSource
 from askwell.text import fold
@@ -66,7 +66,7 @@ def purge(db: Session, settings: Settings, *, project_id: int) -> None:
     keys = (Answer.task_id, Finding.item_id, Assessment.project_id, ModelRevision.project_id)
     of_goal = (GoalStatus.project_id, GoalCheck.id)
     tables = (LedgerEntry, Task, Query, Flag, Ruling, Item, BatchPrediction, ModelVersion, Training, Space, Label)
-    for key in (*keys, *of_goal, *(table.id for table in tables), SuggestionSource.id):
+    for key in (*keys, *of_goal, *(table.id for table in tables), SuggestionSource.id, BulkAction.id):
         delete_in_chunks(db, key, key.class_.project_id == project_id)
     shutil.rmtree(settings.models_dir / f"project-{project_id}", ignore_errors=True)
     with writing(db):

@@ -1,0 +1,179 @@
+"""The queue of labels that are probably wrong: what is in it, deciding one, and undoing that.
+
+It has two kinds of label. An item's own label is doubted by a model that was trained without it. An *old label* is
+a file's label that came in as a suggestion, to be checked, and its item is not labelled yet.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from sqlalchemy import exists, func, select
+from sqlalchemy.orm import Session, aliased
+
+from askwell.accounts import trail
+from askwell.db import count
+from askwell.errors import Conflict, NotFound
+from askwell.items.tables import LABELLED, Decider, Item, Status, published
+from askwell.labelling import slots
+from askwell.labelling.tables import Ruling
+from askwell.models.findings import SUSPECTED
+from askwell.models.tables import Finding
+from askwell.projects.label_sets import LabelSet
+from askwell.projects.locking import editing
+from askwell.projects.schemas import GivenLabels
+from askwell.projects.tables import Project
+from askwell.review import rulings
+from askwell.review.asking import NEVER_ASKED
+from askwell.review.error_estimate import HALF_LIFE, OLD_LABELS, OWN_LABELS, Count, ErrorModel
+from askwell.review.tables import Verdict
+from askwell.strategies import CHECKING
+from askwell.suggestions.store import label_reader, sources_of
+from askwell.suggestions.tables import Disagreement, SourceKind, Suggestion
+
+WORTH_A_LOOK = 0.2  # the least probability of being wrong with which a label is in the queue
+
+
+class Doubted(NamedTuple):
+    item_id: int
+    old_label: bool
+    label_ids: LabelSet
+    model_label_ids: LabelSet
+    label_probability: float  # by the model
+
+
+@dataclass(frozen=True)
+class Queue:
+    likely: list[Doubted]  # the likeliest error first
+    less_likely: list[Doubted]  # the others that the model would label differently
+    errors: Count  # among `likely`
+    other_errors: Count  # among the other labels that the model has scored
+
+
+@dataclass(frozen=True)
+class Summary:
+    to_look_at: int
+    corrected: int
+
+
+def old_label_sources(db: Session, project: Project) -> list[int]:
+    """The ids of the sources that are being checked: files' old labels, or else what the strategy checks."""
+    sources = sources_of(db, project.id)
+    old = [source for source in sources if source.kind == SourceKind.OLD_LABELS]
+    return [source.id for source in old or (sources[-1:] if project.strategy == CHECKING else [])]
+
+
+def _doubted(db: Session, project: Project, item_id: int | None = None) -> Iterator[Doubted]:
+    """What the worker found, without what has been decided since. The model may agree with some of these."""
+    in_use, connection = label_reader(project), db.connection()
+    chosen = [published(), *([Item.id == item_id] if item_id else [])]
+    own = select(Item.id, Item.label_ids, Finding.suggested_ids, Finding.label_probability)
+    own = own.add_columns(Finding.likeliest[0].as_integer()).join_from(Finding, Item, SUSPECTED)
+    for row_id, label_ids, suggested, probability, likeliest in connection.execute(
+        own.where(Finding.project_id == project.id, *chosen)
+    ):
+        if (model := in_use(frozenset([likeliest]) if suggested is None else suggested)) is not None:
+            yield Doubted(row_id, False, label_ids, model, probability)
+    same = (Suggestion.source_id == Disagreement.source_id, Suggestion.item_id == Disagreement.item_id)
+    old = select(Item.id, select(Suggestion.label_ids).where(*same).scalar_subquery(), Disagreement.label_ids)
+    old = old.add_columns(Disagreement.suggestion_probability)
+    old = old.join_from(Disagreement, Item, Item.id == Disagreement.item_id).where(NEVER_ASKED, *chosen)
+    newest = old.where(Disagreement.source_id.in_(old_label_sources(db, project))).order_by(Disagreement.source_id)
+    for row_id, given, predicted, probability in {row.id: row for row in connection.execute(newest)}.values():
+        if (label_ids := in_use(given)) is not None and (model := in_use(predicted)) is not None:
+            yield Doubted(row_id, True, label_ids, model, probability)
+
+
+def _error_model(db: Session, project: Project, *, old_label: bool) -> ErrorModel:
+    own = select(Verdict.label_probability, Verdict.wrong).where(Verdict.project_id == project.id)
+    newest = own.where(Verdict.old_label == old_label).order_by(Verdict.ruling_id.desc()).limit(6 * HALF_LIFE)
+    return ErrorModel(OLD_LABELS if old_label else OWN_LABELS, [(*row,) for row in db.execute(newest)])
+
+
+def queue_of(db: Session, project: Project) -> Queue:
+    doubted = [*_doubted(db, project)]
+    models = {kind: _error_model(db, project, old_label=kind) for kind in {one.old_label for one in doubted}}
+
+    def probability_wrong(one: Doubted) -> float:
+        return models[one.old_label].probability_wrong(one.label_probability)
+
+    def errors_among(some: list[Doubted]) -> Count:
+        each = (
+            model.errors_among(one.label_probability for one in some if one.old_label == kind)
+            for kind, model in models.items()
+        )
+        return sum(each, Count())
+
+    doubted.sort(key=lambda one: (-probability_wrong(one), one.label_probability, one.item_id))
+    differing = [one for one in doubted if one.label_ids != one.model_label_ids]
+    likely = [one for one in differing if probability_wrong(one) >= WORTH_A_LOOK]
+    others = differing[len(likely) :] + [one for one in doubted if one.label_ids == one.model_label_ids]
+    return Queue(likely, differing[len(likely) :], errors_among(likely), errors_among(others))
+
+
+def count_corrected(db: Session, project: Project) -> int:
+    """The items to which people have given other labels than an old label, or than they had before any ruling."""
+    in_use = label_reader(project)
+    of_item = (Suggestion.item_id == Item.id, Suggestion.source_id.in_(sources := old_label_sources(db, project)))
+    earlier = aliased(Ruling)
+    first = ~exists().where(earlier.item_id == Ruling.item_id, earlier.id < Ruling.id)
+    ruled = select(Ruling.label_ids_before.label("before"), Item.label_ids).join_from(Ruling, Item)
+    pairs = [ruled.where(Ruling.project_id == project.id, first, ~exists().where(*of_item))]
+    if sources:
+        old = select(Suggestion.label_ids).where(*of_item).order_by(Suggestion.source_id.desc()).limit(1)
+        decided = select(old.scalar_subquery().label("before"), Item.label_ids)
+        pairs.append(decided.where(Item.project_id == project.id, LABELLED, Item.decided_by != Decider.FILE))
+    corrected = 0
+    for rows in (pair.subquery() for pair in pairs):
+        for before, now, items in db.execute(select(*rows.c, func.count()).group_by(*rows.c)):
+            if in_use(before) not in (None, now):
+                corrected += items
+    return corrected
+
+
+def summary(db: Session, project: Project) -> Summary:
+    """For the overview. It reads at most the few thousand labels that the worker has ranked."""
+    return Summary(to_look_at=len(queue_of(db, project).likely), corrected=count_corrected(db, project))
+
+
+def count_verdicts(db: Session, project: Project) -> int:
+    return count(db, Verdict, Verdict.project_id == project.id)
+
+
+def decide(db: Session, *, item: Item, shown: Doubted, given: GivenLabels, user_id: int) -> None:
+    """Rules on a likely error as the reviewer saw it. The worker may have ranked the labels again since."""
+    with editing(db, item.project_id) as project:
+        as_shown = item.status == Status.UNLABELLED if shown.old_label else item.label_ids == shown.label_ids
+        if item.ruled or not as_shown:
+            raise Conflict("decided_meanwhile", "Someone has decided this item meanwhile. Reload the page to go on.")
+        ruling = rulings.rule(db, item=item, given=given, user_id=user_id)
+        assert ruling, "it had none"
+        db.add(
+            Verdict(
+                ruling_id=ruling.id,
+                project_id=project.id,
+                old_label=shown.old_label,
+                label_probability=shown.label_probability,
+                wrong=ruling.label_ids != shown.label_ids,
+            )
+        )
+
+
+def last_decided(db: Session, project: Project, *, user_id: int) -> tuple[Ruling, Verdict] | None:
+    own = select(Ruling, Verdict).join(Verdict).where(Verdict.project_id == project.id, Ruling.user_id == user_id)
+    row = db.execute(own.order_by(Verdict.ruling_id.desc()).limit(1)).first()
+    return (row.Ruling, row.Verdict) if row else None
+
+
+def undo(db: Session, *, project_id: int, ruling_id: int, user_id: int) -> None:
+    """Takes back one's own verdict."""
+    with editing(db, project_id) as project:
+        slots.expire_leases(db, project)
+        own = select(Ruling.item_id).join(Verdict).where(Ruling.project_id == project.id, Ruling.user_id == user_id)
+        if (item_id := db.scalar(own.where(Ruling.id == ruling_id))) is None:
+            raise NotFound("decision to undo")
+        if not rulings.revoke(db, project, [ruling_id], user_id=user_id):
+            raise Conflict(
+                "cannot_undo", "It has been ruled on or made a gold check since. Change it on its page."
+            )
+        trail.record(db, project.id, "labelling undone", item=item_id)
