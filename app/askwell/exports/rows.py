@@ -17,7 +17,8 @@ from askwell.items.contents import feature_columns
 from askwell.items.tables import Decider, Item, SourceRow, Status, StoredPicture
 from askwell.kinds import Kind
 from askwell.labelling.tables import Query
-from askwell.models.tables import BatchPrediction, Prediction
+from askwell.models.batch_predict import stored_batch
+from askwell.models.tables import Prediction
 from askwell.projects.label_sets import LabelSet
 from askwell.strategies import BY_HAND
 from askwell.suggestions.store import label_reader
@@ -154,11 +155,8 @@ def _guesses(db: Session, selection: Selection) -> tuple[type[Prediction | Sugge
     """The table that labels the rest, and which of its rows do."""
     if selection.fill_from:
         return Suggestion, Suggestion.source_id == selection.fill_from.id
-    done = select(BatchPrediction).where(
-        BatchPrediction.project_id == selection.project.id, BatchPrediction.imports.is_not(None)
-    )
-    batch = db.scalar(done.order_by(BatchPrediction.id.desc()).limit(1))
-    return Prediction, Prediction.sweep_id == (batch.id if batch and batch.model and not batch.model.retired else 0)
+    batch = stored_batch(db, selection.project)
+    return Prediction, Prediction.sweep_id == (batch.id if batch else 0)
 
 
 def _all(db: Session, shaper: _RowShaper, selection: Selection) -> Iterator[dict[str, Any]]:

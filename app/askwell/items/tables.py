@@ -79,6 +79,7 @@ class Import(Base):
     use: Mapped[Use]
     options: Mapped[dict[str, Any]]  # formats.records.Options
     columns: Mapped[list[Any]]
+    separator: Mapped[str | None]  # between the cells of a CSV file or the like
     label_column: Mapped[str | None]  # as it was named, or worked out
     suggestion_source_id: Mapped[int | None]  # once it is done. No foreign key: the source may have been deleted
     suggested: Mapped[int] = mapped_column(server_default="0")  # rows that gave a suggestion

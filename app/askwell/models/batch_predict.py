@@ -1,12 +1,13 @@
-"""Labelling the rest: asking the worker for a batch prediction of every item, and waiting for it."""
+"""The stored predictions: when the worker refreshes them by itself, asking for current ones, and waiting for those."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from askwell.db import exists
+from askwell.db import exists, now
 from askwell.errors import Unavailable
 from askwell.items.service import import_ids
 from askwell.items.tables import LABELLED, Item, SourceRow, labelled_in
@@ -14,9 +15,15 @@ from askwell.jobs import service as jobs
 from askwell.jobs.kinds import JobKind
 from askwell.jobs.waiting import await_worker
 from askwell.models import service as models
-from askwell.models.tables import BatchPrediction, Prediction
+from askwell.models.tables import BatchPrediction, ModelVersion, Prediction
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project
+
+PAUSE = timedelta(seconds=5)  # for so long the model must have stayed the same
+LONGEST_WAIT = timedelta(minutes=1)  # for such a pause
+REST_FACTOR = 20  # times as long as the last batch took, so that refreshing takes at most 5% of the slow lane
+NEW_FILE_REST_FACTOR = 3
+QUICK_SECONDS = 5  # a batch as quick as this does not delay a new file's
 
 
 def can_have_a_model(db: Session, project: Project) -> bool:
@@ -33,6 +40,13 @@ def newest_batch(db: Session, project: Project) -> BatchPrediction | None:
     )
 
 
+def stored_batch(db: Session, project: Project) -> BatchPrediction | None:
+    """The one whose predictions are shown, filtered by and exported. A newer one may be under way."""
+    done = select(BatchPrediction).where(BatchPrediction.project_id == project.id, BatchPrediction.imports.is_not(None))
+    batch = db.scalar(done.order_by(BatchPrediction.id.desc()).limit(1))
+    return batch if batch and batch.model and not batch.model.retired else None
+
+
 def is_current(db: Session, project: Project, batch: BatchPrediction) -> bool:
     model = models.serving_model(db, project)
     if model is None or model.id != batch.model_id or batch.imports != import_ids(db, project.id):
@@ -40,15 +54,46 @@ def is_current(db: Session, project: Project, batch: BatchPrediction) -> bool:
     return model.training_id is not None or project.refilled_revision == project.revision
 
 
+def _usable_model(db: Session, project: Project) -> ModelVersion | None:
+    model = models.serving_model(db, project)
+    return model if model and (model.training_id or model.space_id == models.current_space(db, project.id).id) else None
+
+
+def _can_label_all(db: Session, project: Project, model: ModelVersion) -> bool:
+    return bool(model.training_id) or models.current_space(db, project.id).embedded >= project.item_count
+
+
 def due(db: Session, project: Project) -> BatchPrediction | None:
-    """The batch prediction that is asked for, once the vectors and the model that it needs are there."""
+    """The unfinished batch prediction, once the vectors and the model that it needs are there."""
     batch = newest_batch(db, project)
     if batch is None or batch.done or project.refilled_revision < batch.revision:
         return None
-    space = models.current_space(db, project.id)
+    model = _usable_model(db, project)
+    return batch if model and (batch.automatic or _can_label_all(db, project, model)) else None
+
+
+def next_refresh(db: Session, project: Project) -> datetime | None:
+    """When an automatic batch prediction should begin. None if the newest is up to date, or is not done."""
+    batch = newest_batch(db, project)
+    if (batch and not batch.done) or (model := _usable_model(db, project)) is None:
+        return None
+    if batch is None or batch.finished_at is None:  # an earlier release's has no summaries of the files
+        return now()
+    other_files = batch.imports != import_ids(db, project.id)
+    if not other_files and batch.model_id == model.id:
+        return None
+    finished_at = min(batch.finished_at, now())  # the clock may have been set back
+    if other_files and _can_label_all(db, project, model) and project.refilled_revision == project.revision:
+        return finished_at + timedelta(seconds=NEW_FILE_REST_FACTOR * max(0, batch.seconds - QUICK_SECONDS))
+    rested = finished_at + max(PAUSE, timedelta(seconds=REST_FACTOR * batch.seconds))
+    return min(max(rested, model.created_at + PAUSE), rested + LONGEST_WAIT)
+
+
+def _can_take_over(db: Session, project: Project, batch: BatchPrediction) -> bool:
+    """Whether an automatic batch prediction that is under way will give what a new one would."""
     model = models.serving_model(db, project)
-    ready = model and (model.training_id or (model.space_id == space.id and space.embedded >= project.item_count))
-    return batch if ready else None
+    settled = model is not None and (model.training_id is not None or project.refilled_revision == project.revision)
+    return settled and batch.model is model and not batch.partial
 
 
 def request(db: Session, *, project_id: int) -> BatchPrediction | None:
@@ -59,9 +104,10 @@ def request(db: Session, *, project_id: int) -> BatchPrediction | None:
         batch = newest_batch(db, project)
         if batch and batch.done and is_current(db, project, batch):
             return batch
-        project.revision += 1  # a refill then plans it
-        if batch is None or batch.done:
+        if batch is None or batch.done or (batch.automatic and not _can_take_over(db, project, batch)):
             db.add(batch := BatchPrediction(project_id=project.id))
+        project.revision += 1  # a refill then plans it
+        batch.automatic = False
         batch.revision = project.revision
         return batch
 

@@ -1,7 +1,8 @@
+from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from askwell.db import NEVER_REUSE_IDS, Base, Counter, Created, Id
@@ -121,8 +122,13 @@ class BatchPrediction(Base):
     model_id: Mapped[int | None] = mapped_column(ForeignKey("model_versions.id"))  # once it has begun
     last_item_id: Mapped[Counter]
     predicted: Mapped[Counter]
-    imports: Mapped[list[Any] | None]  # the ids of those that it covers, once it is done
+    imports: Mapped[list[Any] | None]  # the ids of those that it covers, once it is done. Empty if it is partial
     bands: Mapped[list[Any]] = mapped_column(default=list)  # [percent, rows, sum of confidence], of unlabelled rows
+    automatic: Mapped[bool] = mapped_column(default=False, server_default=false())  # nobody waits for it
+    partial: Mapped[bool] = mapped_column(default=False, server_default=false())  # it skips items with no vector yet
+    seconds: Mapped[float] = mapped_column(default=0.0, server_default="0")  # of the worker's time
+    finished_at: Mapped[datetime | None]
+    files: Mapped[list[Any] | None] = mapped_column(deferred=True)  # a models.file_summaries.FileSummary each
 
     model: Mapped[ModelVersion | None] = relationship()
 

@@ -47,6 +47,18 @@ def _plan_generating(db: Session, project: Project, job: Job) -> None:
         _ask_for(job, urgent=stock < min(LOW_STOCK, queue_depth(project)))
 
 
+def _plan_predicting(db: Session, project: Project, job: Job) -> None:
+    """A failed job keeps its own pause. So does an automatic batch prediction that has begun."""
+    if batch := batch_predict.due(db, project):
+        _ask_for(job, urgent=not batch.automatic)
+        if not batch.automatic and not job.error:
+            job.retry_at = None
+    elif start := batch_predict.next_refresh(db, project):
+        _ask_for(job, urgent=False)
+        if not job.error:
+            job.retry_at = start
+
+
 def plan(db: Session, project: Project, *, vectors_needed: bool = False, fitted: bool = False) -> None:
     """`fitted` says that the fast classifier has just been fitted to the labels as they are now."""
     jobs = standing_jobs(db, project)
@@ -58,7 +70,6 @@ def plan(db: Session, project: Project, *, vectors_needed: bool = False, fitted:
         _ask_for(jobs[JobKind.ASSESS], urgent=False)
     if trainings.running(db, project) or untried_finetune_model(db, project):
         _ask_for(jobs[JobKind.TRAIN], urgent=False)
-    if batch_predict.due(db, project):
-        _ask_for(jobs[JobKind.BATCH_PREDICT], urgent=True)
+    _plan_predicting(db, project, jobs[JobKind.BATCH_PREDICT])
     if space.embedded and has_corpus(db, project.id):
         _plan_generating(db, project, jobs[JobKind.GENERATE])
