@@ -1,4 +1,4 @@
-"""The fields that say how a file is to be read, in the form for a new project and under Data."""
+"""The fields that say how a file is to be read, in the form for a new project and under Files."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal

@@ -24,6 +24,7 @@ from askwell.progress.spending import warning_of
 from askwell.projects.settings import ProjectPatch
 from askwell.projects.tables import Role
 from askwell.quality.people import people
+from askwell.review import likely_errors
 from askwell.review.asking import settle_waiting
 from askwell.text import validated
 from askwell.web.access import AdminProject, Me, MemberProject
@@ -41,7 +42,8 @@ def overview_page(request: Request, project: MemberProject, me: Me, db: Db) -> R
     progress = progress_of(db, project)
     goal = goal_of(db, project)
     holds = holds_of(db, project)
-    situation = situation_of(db, project, user_id=me.id, goal=goal, holds=holds, likely_errors=0)
+    errors = likely_errors.summary(db, project)
+    situation = situation_of(db, project, user_id=me.id, goal=goal, holds=holds, likely_errors=errors.to_look_at)
     summary = label_summary(db, project) if project.multiple else None
     return render(
         request,
@@ -52,7 +54,7 @@ def overview_page(request: Request, project: MemberProject, me: Me, db: Db) -> R
         situation=situation,
         steps=steps_in(situation),
         later_file=later_file(db, project),
-        corrected=0,
+        corrected=errors.corrected,
         rulings=count(db, Ruling, Ruling.project_id == project.id),
         budget=current_budget(db, project),
         label_counts=summary.counts if summary else label_counts(db, project),
