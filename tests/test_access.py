@@ -57,6 +57,9 @@ OPENED = {
         f"GET {P}/items/{{item_id}}/whole",
         *(f"GET {P}/review{tail}" for tail in ("", "/answers", "/proposals", "/unknown", "/unknown/{label_id}")),
         f"POST {P}/review/unknown/{{label_id}}",
+        *(f"GET {P}/{name}" for name in ("items", "selection/count", "selection/export", "likely-errors")),
+        *(f"POST {P}/selection/{name}" for name in ("queue", "queue/plan", "label", "label/plan", "undo/{action_id}")),
+        *(f"POST {P}/likely-errors/{name}" for name in ("items/{item_id}", "undo/{ruling_id}")),
         *(f"GET /api/v1{P}/labels/{{label_id}}/unknown", f"POST /api/v1{P}/labels/{{label_id}}/unknown/queue"),
         *(f"POST {P}/{name}" for name in ("quality/gold", "review/approvals", "items/{item_id}")),
         *(

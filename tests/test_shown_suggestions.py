@@ -109,7 +109,7 @@ def test_a_task_keeps_the_newest_suggestion_that_it_was_shown_with(site, admin):
     assert project.task().items() >= {"id": task["id"], "suggestion": task["suggestion"]}.items()
     ok(project.call("POST", f"/labels/{ids['no']}/merge", {"into": "maybe"}))
     ok(project.answer(task, "maybe"))
-    assert words(admin.sign_in().get(f"/tasks/{task['id']}"), "suggested") == "A machine suggests: maybe"
+    assert words(admin.sign_in().get(f"/tasks/{task['id']}"), "suggested") == "Suggested: maybe"
     assert project.get("/suggestions/agreement")["shown"]["agreed"] == 1
 
 

@@ -25,6 +25,8 @@ def upgrade() -> None:
         sa.Column("ruling_id", ID, sa.ForeignKey("rulings.id", ondelete="CASCADE"), primary_key=True),
         sa.Column("project_id", ID, sa.ForeignKey("projects.id"), nullable=False, index=True),
         sa.Column("old_label", sa.Boolean(), nullable=False),
+        sa.Column("label_ids", sa.Text(), nullable=False),
+        sa.Column("model_label_ids", sa.Text(), nullable=False),
         sa.Column("label_probability", sa.Double(), nullable=False),
         sa.Column("wrong", sa.Boolean(), nullable=False),
     )

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, model_validator
 
 from askwell.db import MAX_ID
+from askwell.models.batch_predict import await_every_file
 from askwell.paging import Page
 from askwell.projects.labels import get_label
 from askwell.projects.schemas import GivenLabels, LabelOut
@@ -71,7 +72,12 @@ class ApprovalsOut(BaseModel):
 
 @router.get("/items", dependencies=WORKER_TURN)
 def list_items(project: ResearchProject, wanted: Annotated[search.ItemSearch, Query()], db: Db) -> Page[ReviewedItem]:
-    """`like` and `like_label` need a worker, and look among the 500 nearest."""
+    """`like` and `like_label` need a worker, and look among the 500 nearest.
+
+    A filter or a sort by the model's predictions waits until they cover every file, and leaves out items with none.
+    """
+    if wanted.needs_predictions:
+        await_every_file(db, project)
     items, following = search.find_items(db, project, wanted)
     return Page(results=items_out(db, project, items), next=following)
 

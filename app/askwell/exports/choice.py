@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from askwell.accounts.service import annotator_named
@@ -76,6 +76,7 @@ class Selection:
     answers: list[ColumnElement[bool]]  # the audit log's filters, on a task with its answer and item
     sources: Sequence[SuggestionSource] | None  # whose suggestions are given. None if they were not asked for
     fill_from: SuggestionSource | None
+    only: list[ColumnElement[bool]]  # of the items that were selected in the list, for rows=all
 
 
 def shown_files(db: Session, project: Project) -> list[Import]:
@@ -105,18 +106,20 @@ def _refuse_misfits(project: Project, choice: Choice) -> None:
         raise Invalid("invalid", "fill_from labels the rows that nobody has labelled, so it needs rows=all.")
 
 
-def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
+def selection_of(db: Session, project: Project, choice: Choice, only: Select[Any] | None = None) -> Selection:
+    """`only` selects the ids of items, which are then given whether they are labelled or not."""
     _refuse_misfits(project, choice)
     files = shown_files(db, project)
     either: list[ColumnElement[bool]] = []
     answers: list[ColumnElement[bool]] = []
-    items = [labelled_in(project.id)]
+    chosen = [] if only is None else [Item.id.in_(only)]
+    items = [*chosen] or [labelled_in(project.id)]
     if choice.import_id:
         files = [run for run in imports_in(db, project.id, ImportState.DONE) if run.id == choice.import_id]
         if not files:
             raise Invalid("unknown_import", f"This project has no finished import with the id {choice.import_id}.")
         either.append(Item.id.in_(select(SourceRow.item_id).where(SourceRow.import_id == choice.import_id)))
-    else:
+    elif only is None:
         files = [run for run in files if run.use != Use.TEST]
     if choice.origin:
         either.append(Item.origin == choice.origin)
@@ -137,4 +140,5 @@ def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
         answers=answers + either,
         sources=sources_of(db, project.id) if choice.suggestions else None,
         fill_from=find_source(db, project, choice.fill_from) if choice.fill_from else None,
+        only=chosen,
     )

@@ -36,7 +36,8 @@ def _in_files(selection: Selection) -> Any:
 
 def count_rows(db: Session, selection: Selection) -> int:
     if selection.rows == Rows.ALL:
-        return count(db, SourceRow, SourceRow.import_id.in_(selection.files))
+        chosen = [Item.id == SourceRow.item_id, *selection.only] if selection.only else []
+        return count(db, SourceRow, SourceRow.import_id.in_(selection.files), *chosen)
     items = select(func.count()).select_from(Item).where(*selection.items)
     return db.scalar(items.outerjoin(SourceRow, _in_files(selection)) if selection.rows == Rows.SOURCE else items) or 0
 
@@ -164,7 +165,7 @@ def _all(db: Session, shaper: _RowShaper, selection: Selection) -> Iterator[dict
     rows = select(SourceRow).select_from(SourceRow).outerjoin(Item, Item.id == SourceRow.item_id)
     rows = rows.outerjoin(guess, chosen & (guess.item_id == SourceRow.item_id))
     for import_id in selection.files:
-        of_file = rows.where(SourceRow.import_id == import_id).order_by(SourceRow.row)
+        of_file = rows.where(SourceRow.import_id == import_id, *selection.only).order_by(SourceRow.row)
         for found in shaper.fetch(of_file, guess.label_ids.label("guessed"), guess.confidence):
             yield shaper.item(found) | _label_source(found, shaper, selection) | shaper.source(found)
 

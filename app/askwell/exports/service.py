@@ -1,7 +1,9 @@
 """An export, written from one snapshot."""
 
 from collections.abc import Generator, Iterator
+from typing import Any
 
+from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
 from askwell.budget.ledger import EntryOut, entries
@@ -24,14 +26,16 @@ from askwell.models.batch_predict import await_batch
 from askwell.projects.tables import Project
 from askwell.settings import Settings
 
+Only = Select[Any] | None  # the ids of the items that were selected in the list
+
 
 def count_export(db: Session, *, project: Project, choice: Choice) -> int:
     count = {Format.AUDIT: count_answers, Format.RIS: count_references}.get(choice.format, count_rows)
     return count(db, selection_of(db, project, choice))
 
 
-def _written(db: Session, settings: Settings, project: Project, choice: Choice) -> Iterator[bytes]:
-    selection = selection_of(db, project, choice)
+def _written(db: Session, settings: Settings, project: Project, choice: Choice, only: Only) -> Iterator[bytes]:
+    selection = selection_of(db, project, choice, only)
     rows = rows_of(db, selection)
     table = Table.of(db, selection)
     match choice.format:
@@ -57,17 +61,21 @@ def _written(db: Session, settings: Settings, project: Project, choice: Choice) 
             return write_zip(image_files(db, settings, rows))
 
 
-def _pieces(database: Database, settings: Settings, project_id: int, choice: Choice) -> Generator[bytes, None, None]:
+def _pieces(
+    database: Database, settings: Settings, project_id: int, choice: Choice, only: Only
+) -> Generator[bytes, None, None]:
     with database.snapshot() as db:
-        yield from _written(db, settings, db.get_one(Project, project_id), choice)
+        yield from _written(db, settings, db.get_one(Project, project_id), choice, only)
 
 
-def export(db: Session, database: Database, settings: Settings, *, project: Project, choice: Choice) -> Spool:
+def export(
+    db: Session, database: Database, settings: Settings, *, project: Project, choice: Choice, only: Only = None
+) -> Spool:
     project_id = selection_of(db, project, choice).project.id
     if choice.rows == Rows.ALL and not choice.fill_from and choice.format != Format.RIS:
         await_batch(db, project_id=project_id)
     db.rollback()
-    return Spool(_pieces(database, settings, project_id, choice), settings.data_dir)
+    return Spool(_pieces(database, settings, project_id, choice, only), settings.data_dir)
 
 
 def _ledger_pieces(database: Database, project_id: int) -> Generator[bytes, None, None]:

@@ -132,6 +132,13 @@ def await_batch(db: Session, *, project_id: int) -> None:
         await_worker(db, finished, advice="It goes on labelling the rest, so ask again later.")
 
 
+def await_every_file(db: Session, project: Project) -> None:
+    """Waits only if the stored predictions leave out a file. They may be an earlier model's."""
+    batch = stored_batch(db, project)
+    if batch is None or not set(import_ids(db, project.id)) <= set(batch.imports or ()):
+        await_batch(db, project_id=project.id)
+
+
 def count_bands(db: Session, batch: BatchPrediction, files: list[int]) -> list[list[float]]:
     percent = func.floor(Prediction.confidence * 100 + 1e-6).label("percent")
     rows = select(percent, func.count(), func.sum(Prediction.confidence)).select_from(SourceRow).join(Item)

@@ -12,13 +12,12 @@ from askwell.items.tables import Item
 from askwell.jobs.service import worker_alive
 from askwell.labelling.late_labels import unknown_for
 from askwell.progress.holds import holds_of
-from askwell.projects.labels import get_label, label_named
+from askwell.projects.labels import get_label
 from askwell.projects.schemas import MAX_LABELS, GivenLabels
 from askwell.projects.tables import Project
 from askwell.quality.people import annotators
-from askwell.review import approvals, asking, flags, proposals, rulings, search, unknown
+from askwell.review import approvals, asking, flags, proposals, rulings, unknown
 from askwell.review.answers import AnswerSearch, find_answers
-from askwell.review.filters import Show
 from askwell.review.views import answers_out, history_of, items_out
 from askwell.review.waiting import waiting
 from askwell.text import IdOrBlank, Input, Name, OrBlank
@@ -33,21 +32,26 @@ router = APIRouter(prefix="/projects/{project_id}")
 PAGE = 30
 
 
-class ItemForm(Input):
-    """What the forms of a reviewed item send."""
+class LabelsForm(Input):
+    """The fields with which a reviewer gives labels."""
 
     label: Annotated[Name | None, OrBlank] = None  # a button's, or typed
     labels: list[Name] = Field(default=[], max_length=MAX_LABELS)  # the ticked ones
-    choice: Literal["ticked", "no_label"] | None = None
+    choice: Literal["ticked", "no_label", "reject"] | None = None
     newest_label_id: IdOrBlank = None
-    flag_id: IdOrBlank = None
 
     def ruling(self) -> GivenLabels:
-        """A form with nothing in it is Reject."""
+        """A form with nothing in it is Reject too."""
+        if self.choice == "reject":
+            return GivenLabels()
         names = [] if self.choice == "no_label" else [*self.labels, *filter(None, [self.label])]
         if self.choice == "ticked" and not names:
-            raise Invalid("no_labels", "Tick a label, or choose “No label applies”.")
+            raise Invalid("no_labels", "Choose a label first.")
         return GivenLabels(labels=names if names or self.choice else None, newest_label_id=self.newest_label_id)
+
+
+class ItemForm(LabelsForm):
+    flag_id: IdOrBlank = None
 
 
 def _unknown_link(db: Session, project: Project, name: str) -> str:
@@ -56,26 +60,12 @@ def _unknown_link(db: Session, project: Project, name: str) -> str:
     return f"/projects/{project.id}/review?{urlencode(wanted)}"
 
 
-def _rows(db: Session, project: Project, items: Sequence[Item]) -> dict[str, Any]:
+def rows_of(db: Session, project: Project, items: Sequence[Item]) -> dict[str, Any]:
     return {"items": items_out(db, project, items), "cards": cards_of(db, project, items)}
 
 
-def _frame(db: Session, project: Project) -> dict[str, Any]:
+def frame_of(db: Session, project: Project) -> dict[str, Any]:
     return {"waiting": waiting(db, project), "holds": holds_of(db, project), "people": annotators(db, project)}
-
-
-@router.get("/review", dependencies=WORKER_TURN)
-def review_page(
-    request: Request, project: ResearchProject, wanted: Annotated[search.ItemSearch, Query()], db: Db
-) -> Response:
-    items, following = search.find_items(db, project, wanted.model_copy(update={"limit": PAGE}))
-    page = "review/approvals.html" if wanted.show == Show.UNAPPROVED else "review/items.html"
-    like = cards_of(db, project, [search.get_item(db, project, wanted.like)])[wanted.like] if wanted.like else None
-    rows = _rows(db, project, items)
-    late = label_named(project, wanted.unknown) if wanted.unknown else None
-    return render(
-        request, page, wanted=wanted, following=following, like=like, late=late, **rows, **_frame(db, project)
-    )
 
 
 @router.get("/review/unknown")
@@ -118,7 +108,7 @@ def answers_page(
         wanted=wanted,
         following=following,
         **shown,
-        **_frame(db, project),
+        **frame_of(db, project),
     )
 
 
@@ -140,11 +130,11 @@ def judge_proposal(
     if label is None:
         proposals.dismiss(db, project_id=project.id, name=name)
         return redirect(request, f"/projects/{project.id}/review/proposals")
-    accepted, _ = accept_proposal(db, project_id=project.id, name=name, label=label)
+    accepted, converted = accept_proposal(db, project_id=project.id, name=name, label=label)
     if exists(db, unknown_for(project, accepted)):
-        return redirect(request, _unknown_link(db, project, accepted.name))
+        return redirect(request, f"{_unknown_link(db, project, accepted.name)}&converted={converted}")
     similar = {"show": "labelled"} | ({"like_label": accepted.name} if worker_alive(db) else {"label": accepted.name})
-    return redirect(request, f"/projects/{project.id}/review?{urlencode(similar)}")
+    return redirect(request, f"/projects/{project.id}/review?{urlencode(similar)}&converted={converted}")
 
 
 @router.post("/review/approvals")
@@ -159,7 +149,7 @@ def judge_sentences(
 
 @router.get("/items/{item_id}")
 def item_page(request: Request, project: ResearchProject, item: ResearchItem, db: Db) -> Response:
-    return render(request, "review/item.html", history=history_of(db, project, item), **_rows(db, project, [item]))
+    return render(request, "review/item.html", history=history_of(db, project, item), **rows_of(db, project, [item]))
 
 
 @router.get("/items/{item_id}/whole")
@@ -192,5 +182,5 @@ def act_on_item(
     else:
         rulings.set_gold(db, item=item, gold=do == "gold", user_id=me.id)
     history = history_of(db, project, item)
-    rows = _rows(db, project, [item])
+    rows = rows_of(db, project, [item])
     return render(request, "review/_changed.html", listed=listed, history=history, waiting=waiting(db, project), **rows)

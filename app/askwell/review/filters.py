@@ -28,8 +28,8 @@ from askwell.items.tables import (
 from askwell.kinds import Kind
 from askwell.labelling.late_labels import unknown_for
 from askwell.labelling.tables import UNASKED, Query, QueryState, Task, TaskState
+from askwell.models.batch_predict import stored_batch
 from askwell.models.findings import SUSPECTED
-from askwell.models.predictions import published_batch
 from askwell.models.tables import Finding, Prediction
 from askwell.projects.label_sets import NO_LABELS, has_label
 from askwell.projects.labels import label_named
@@ -188,7 +188,7 @@ def _prediction_rules(db: Session, project: Project, wanted: ItemFilter) -> Iter
     if wanted.max_confidence is not None:
         conditions.append(Prediction.confidence <= wanted.max_confidence)
     if conditions:
-        batch = published_batch(db, project.id)
+        batch = stored_batch(db, project)
         own = Prediction.sweep_id == batch.id if batch else false()
         yield has_row(Prediction.item_id, own, *conditions, scans=bool(wanted.predicted))
 

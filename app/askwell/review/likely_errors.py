@@ -4,8 +4,9 @@ It has two kinds of label. An item's own label is doubted by a model that was tr
 a file's label that came in as a suggestion, to be checked, and its item is not labelled yet.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlalchemy import exists, func, select
@@ -15,9 +16,12 @@ from askwell.accounts import trail
 from askwell.db import count
 from askwell.errors import Conflict, NotFound
 from askwell.items.tables import LABELLED, Decider, Item, Status, published
+from askwell.jobs.kinds import JobKind
+from askwell.jobs.service import standing_jobs
 from askwell.labelling import slots
 from askwell.labelling.tables import Ruling
 from askwell.models.findings import SUSPECTED
+from askwell.models.service import current_space
 from askwell.models.tables import Finding
 from askwell.projects.label_sets import LabelSet
 from askwell.projects.locking import editing
@@ -29,7 +33,7 @@ from askwell.review.error_estimate import HALF_LIFE, OLD_LABELS, OWN_LABELS, Cou
 from askwell.review.tables import Verdict
 from askwell.strategies import CHECKING
 from askwell.suggestions.store import label_reader, sources_of
-from askwell.suggestions.tables import Disagreement, SourceKind, Suggestion
+from askwell.suggestions.tables import Disagreement, SourceKind, Suggestion, SuggestionSource
 
 WORTH_A_LOOK = 0.2  # the least probability of being wrong with which a label is in the queue
 
@@ -42,12 +46,30 @@ class Doubted(NamedTuple):
     label_probability: float  # by the model
 
 
-@dataclass(frozen=True)
 class Queue:
-    likely: list[Doubted]  # the likeliest error first
-    less_likely: list[Doubted]  # the others that the model would label differently
-    errors: Count  # among `likely`
-    other_errors: Count  # among the other labels that the model has scored
+    def __init__(self, doubted: list[Doubted], models: dict[bool, ErrorModel]) -> None:
+        """`models` are by `old_label`."""
+        self._models = models
+        self._doubted = sorted(doubted, key=lambda one: (-self._wrong(one), one.label_probability, one.item_id))
+        differing = [one for one in self._doubted if one.label_ids != one.model_label_ids]
+        self.likely = [one for one in differing if self._wrong(one) >= WORTH_A_LOOK]  # the likeliest error first
+        self.less_likely = differing[len(self.likely) :]
+
+    def _wrong(self, one: Doubted) -> float:
+        return self._models[one.old_label].probability_wrong(one.label_probability)
+
+    @cached_property
+    def errors(self) -> Count:
+        """Among all the labels that the worker has ranked, in the queue or not."""
+        each = (
+            model.errors_among(one.label_probability for one in self._doubted if one.old_label == kind)
+            for kind, model in self._models.items()
+        )
+        return sum(each, Count())
+
+    @cached_property
+    def errors_in_queue(self) -> float:
+        return sum(map(self._wrong, self.likely))
 
 
 @dataclass(frozen=True)
@@ -56,29 +78,29 @@ class Summary:
     corrected: int
 
 
-def old_label_sources(db: Session, project: Project) -> list[int]:
-    """The ids of the sources that are being checked: files' old labels, or else what the strategy checks."""
+def old_label_sources(db: Session, project: Project) -> Sequence[SuggestionSource]:
+    """The sources that are being checked: files' old labels, or else what the strategy checks."""
     sources = sources_of(db, project.id)
     old = [source for source in sources if source.kind == SourceKind.OLD_LABELS]
-    return [source.id for source in old or (sources[-1:] if project.strategy == CHECKING else [])]
+    return old or (sources[-1:] if project.strategy == CHECKING else [])
 
 
-def _doubted(db: Session, project: Project, item_id: int | None = None) -> Iterator[Doubted]:
+def _doubted(db: Session, project: Project) -> Iterator[Doubted]:
     """What the worker found, without what has been decided since. The model may agree with some of these."""
     in_use, connection = label_reader(project), db.connection()
-    chosen = [published(), *([Item.id == item_id] if item_id else [])]
     own = select(Item.id, Item.label_ids, Finding.suggested_ids, Finding.label_probability)
     own = own.add_columns(Finding.likeliest[0].as_integer()).join_from(Finding, Item, SUSPECTED)
     for row_id, label_ids, suggested, probability, likeliest in connection.execute(
-        own.where(Finding.project_id == project.id, *chosen)
+        own.where(Finding.project_id == project.id, published())
     ):
         if (model := in_use(frozenset([likeliest]) if suggested is None else suggested)) is not None:
             yield Doubted(row_id, False, label_ids, model, probability)
     same = (Suggestion.source_id == Disagreement.source_id, Suggestion.item_id == Disagreement.item_id)
     old = select(Item.id, select(Suggestion.label_ids).where(*same).scalar_subquery(), Disagreement.label_ids)
     old = old.add_columns(Disagreement.suggestion_probability)
-    old = old.join_from(Disagreement, Item, Item.id == Disagreement.item_id).where(NEVER_ASKED, *chosen)
-    newest = old.where(Disagreement.source_id.in_(old_label_sources(db, project))).order_by(Disagreement.source_id)
+    old = old.join_from(Disagreement, Item, Item.id == Disagreement.item_id).where(NEVER_ASKED, published())
+    sources = [source.id for source in old_label_sources(db, project)]
+    newest = old.where(Disagreement.source_id.in_(sources)).order_by(Disagreement.source_id)
     for row_id, given, predicted, probability in {row.id: row for row in connection.execute(newest)}.values():
         if (label_ids := in_use(given)) is not None and (model := in_use(predicted)) is not None:
             yield Doubted(row_id, True, label_ids, model, probability)
@@ -93,28 +115,20 @@ def _error_model(db: Session, project: Project, *, old_label: bool) -> ErrorMode
 def queue_of(db: Session, project: Project) -> Queue:
     doubted = [*_doubted(db, project)]
     models = {kind: _error_model(db, project, old_label=kind) for kind in {one.old_label for one in doubted}}
+    return Queue(doubted, models)
 
-    def probability_wrong(one: Doubted) -> float:
-        return models[one.old_label].probability_wrong(one.label_probability)
 
-    def errors_among(some: list[Doubted]) -> Count:
-        each = (
-            model.errors_among(one.label_probability for one in some if one.old_label == kind)
-            for kind, model in models.items()
-        )
-        return sum(each, Count())
-
-    doubted.sort(key=lambda one: (-probability_wrong(one), one.label_probability, one.item_id))
-    differing = [one for one in doubted if one.label_ids != one.model_label_ids]
-    likely = [one for one in differing if probability_wrong(one) >= WORTH_A_LOOK]
-    others = differing[len(likely) :] + [one for one in doubted if one.label_ids == one.model_label_ids]
-    return Queue(likely, differing[len(likely) :], errors_among(likely), errors_among(others))
+def is_up_to_date(db: Session, project: Project) -> bool:
+    """Whether the worker has ranked the labels as they are now, in every file."""
+    assessed: int = standing_jobs(db, project)[JobKind.ASSESS].result.get("revision", 0)
+    return assessed >= project.revision and current_space(db, project.id).embedded >= project.item_count
 
 
 def count_corrected(db: Session, project: Project) -> int:
     """The items to which people have given other labels than an old label, or than they had before any ruling."""
     in_use = label_reader(project)
-    of_item = (Suggestion.item_id == Item.id, Suggestion.source_id.in_(sources := old_label_sources(db, project)))
+    sources = [source.id for source in old_label_sources(db, project)]
+    of_item = (Suggestion.item_id == Item.id, Suggestion.source_id.in_(sources))
     earlier = aliased(Ruling)
     first = ~exists().where(earlier.item_id == Ruling.item_id, earlier.id < Ruling.id)
     ruled = select(Ruling.label_ids_before.label("before"), Item.label_ids).join_from(Ruling, Item)
@@ -140,11 +154,15 @@ def count_verdicts(db: Session, project: Project) -> int:
     return count(db, Verdict, Verdict.project_id == project.id)
 
 
+def _is_as_shown(item: Item, shown: Doubted) -> bool:
+    same = item.status == Status.UNLABELLED if shown.old_label else item.label_ids == shown.label_ids
+    return same and not item.ruled
+
+
 def decide(db: Session, *, item: Item, shown: Doubted, given: GivenLabels, user_id: int) -> None:
     """Rules on a likely error as the reviewer saw it. The worker may have ranked the labels again since."""
     with editing(db, item.project_id) as project:
-        as_shown = item.status == Status.UNLABELLED if shown.old_label else item.label_ids == shown.label_ids
-        if item.ruled or not as_shown:
+        if not _is_as_shown(item, shown):
             raise Conflict("decided_meanwhile", "Someone has decided this item meanwhile. Reload the page to go on.")
         ruling = rulings.rule(db, item=item, given=given, user_id=user_id)
         assert ruling, "it had none"
@@ -153,6 +171,8 @@ def decide(db: Session, *, item: Item, shown: Doubted, given: GivenLabels, user_
                 ruling_id=ruling.id,
                 project_id=project.id,
                 old_label=shown.old_label,
+                label_ids=shown.label_ids,
+                model_label_ids=shown.model_label_ids,
                 label_probability=shown.label_probability,
                 wrong=ruling.label_ids != shown.label_ids,
             )
@@ -165,15 +185,19 @@ def last_decided(db: Session, project: Project, *, user_id: int) -> tuple[Ruling
     return (row.Ruling, row.Verdict) if row else None
 
 
-def undo(db: Session, *, project_id: int, ruling_id: int, user_id: int) -> None:
-    """Takes back one's own verdict."""
+def undo(db: Session, *, project_id: int, ruling_id: int, user_id: int) -> Doubted | None:
+    """Takes back one's own verdict. Gives the likely error as it was shown, unless the labels have changed since."""
     with editing(db, project_id) as project:
         slots.expire_leases(db, project)
-        own = select(Ruling.item_id).join(Verdict).where(Ruling.project_id == project.id, Ruling.user_id == user_id)
-        if (item_id := db.scalar(own.where(Ruling.id == ruling_id))) is None:
+        own = select(Verdict, Item).join_from(Verdict, Ruling).join(Item).where(Ruling.user_id == user_id)
+        if (row := db.execute(own.where(Ruling.id == ruling_id, Ruling.project_id == project.id)).first()) is None:
             raise NotFound("decision to undo")
+        verdict, item = row
+        shown = Doubted(
+            item.id, verdict.old_label, verdict.label_ids, verdict.model_label_ids, verdict.label_probability
+        )
         if not rulings.revoke(db, project, [ruling_id], user_id=user_id):
-            raise Conflict(
-                "cannot_undo", "It has been ruled on or made a gold check since. Change it on its page."
-            )
-        trail.record(db, project.id, "labelling undone", item=item_id)
+            raise Conflict("cannot_undo", "It has been ruled on or made a gold check since. Change it on its page.")
+        trail.record(db, project.id, "labelling undone", item=item.id)
+        in_use = shown.label_ids | shown.model_label_ids <= project.label_index.oldest_ids.keys()
+        return shown if in_use and _is_as_shown(item, shown) else None

@@ -15,7 +15,7 @@ from askwell.errors import NotFound
 from askwell.items.tables import Item, published
 from askwell.jobs.kinds import SimilarParams
 from askwell.jobs.waiting import ask_worker
-from askwell.models.predictions import published_batch
+from askwell.models.batch_predict import stored_batch
 from askwell.models.tables import Finding, Prediction
 from askwell.paging import Paging
 from askwell.projects.labels import label_named
@@ -77,7 +77,7 @@ def _nearest(db: Session, project: Project, wanted: ItemFilter) -> list[int]:
 def _order_of(db: Session, project: Project, wanted: ItemFilter, nearest: list[int] | None) -> _Order:
     items = select(Item.id).select_from(Item)
     if wanted.sort:
-        batch, own = published_batch(db, project.id), aliased(Prediction)
+        batch, own = stored_batch(db, project), aliased(Prediction)
         in_batch, keys = own.sweep_id == batch.id if batch else false(), (own.confidence, own.item_id)
         predicted = items.join(own, own.item_id == Item.id).where(in_batch)
         return _Order(predicted, keys, select(*keys).where(in_batch), descending=wanted.sort == "-confidence")

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from askwell.accounts.tables import User
 from askwell.db import NEVER_REUSE_IDS, Base, Created, Id
 from askwell.items.tables import Item
+from askwell.projects.label_sets import LabelSet, LabelSetType
 
 
 class Flag(Base):
@@ -48,5 +49,7 @@ class Verdict(Base):
     )
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
     old_label: Mapped[bool]  # it was a file's label that came in to be checked, and not the item's own
-    label_probability: Mapped[float]  # that the model gave that label
+    label_ids: Mapped[LabelSet] = mapped_column(LabelSetType)  # that were in doubt
+    model_label_ids: Mapped[LabelSet] = mapped_column(LabelSetType)
+    label_probability: Mapped[float]  # that the model gave those in doubt
     wrong: Mapped[bool]

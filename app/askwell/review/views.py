@@ -18,11 +18,13 @@ from askwell.labelling.late_labels import unknown_among
 from askwell.labelling.resolution import Rules, tally
 from askwell.labelling.resolving import rules_of
 from askwell.labelling.tables import OPEN, EarlierAnswer, Query, QueryState, Ruling, Task, TaskState
-from askwell.models.tables import Finding
+from askwell.models.batch_predict import stored_batch
+from askwell.models.tables import Finding, Prediction
 from askwell.projects.label_sets import LabelSet
 from askwell.projects.tables import LabelIndex, Project
 from askwell.review.flags import open_flags
 from askwell.review.tables import Flag
+from askwell.suggestions.store import label_reader
 from askwell.suggestions.views import SuggestionOut, suggestions_out
 
 
@@ -56,6 +58,12 @@ class Dispute(BaseModel):
     newest_label_id: int | None = Field(description="Send it with the ruling, and later labels stay unknown.")
 
 
+class PredictionOut(BaseModel):
+    label: str | None
+    labels: list[str]
+    confidence: float
+
+
 class ReviewedItem(BaseModel):
     id: int
     text: str | None
@@ -76,6 +84,7 @@ class ReviewedItem(BaseModel):
     suggestion: str | None = Field(description="The label that a model trained without it would give.")
     suggested_labels: list[str] | None = Field(description="The same, as a list, which every project has.")
     chance: float | None = Field(description="What that model gives its own label, or its least likely yes or no.")
+    prediction: PredictionOut | None = Field(description="The model's, as the worker last stored it.")
     suggestions: list[SuggestionOut] = Field(description="Machines' labels for it, one from each source that has one.")
     answers: list[GivenAnswer]
     flags: list[OpenFlag]
@@ -132,6 +141,18 @@ def _suggested(finding: Finding, rules: Rules) -> LabelSet:
     return (rules.in_use(suggested) or suggested).intersection(rules.oldest_ids)
 
 
+def _predictions(db: Session, project: Project, item_ids: Sequence[int]) -> dict[int, PredictionOut]:
+    if (batch := stored_batch(db, project)) is None:
+        return {}
+    in_use, index = label_reader(project), project.label_index
+    stored = db.scalars(select(Prediction).where(Prediction.sweep_id == batch.id, Prediction.item_id.in_(item_ids)))
+    return {
+        row.item_id: PredictionOut(label=project.label_name(ids), labels=index.names_of(ids), confidence=row.confidence)
+        for row in stored
+        if (ids := in_use(row.label_ids)) is not None
+    }
+
+
 def items_out(db: Session, project: Project, items: Sequence[Item]) -> list[ReviewedItem]:
     ids = [item.id for item in items]
     index = project.label_index
@@ -142,6 +163,7 @@ def items_out(db: Session, project: Project, items: Sequence[Item]) -> list[Revi
     rulings = dict(db.execute(newest).all())
     findings = {found.item_id: found for found in db.scalars(select(Finding).where(Finding.item_id.in_(ids)))}
     suggestions = suggestions_out(db, project, ids)
+    predictions = _predictions(db, project, ids)
     answers, flags = defaultdict(list), defaultdict(list)
     for answer in answers_out(db, project, _answered(db, ids)):
         answers[answer.item_id].append(answer)
@@ -173,6 +195,7 @@ def items_out(db: Session, project: Project, items: Sequence[Item]) -> list[Revi
             suggestion=project.label_name(frozenset(finding.likeliest[:1])) if finding else None,
             suggested_labels=index.names_of(_suggested(finding, rules)) if finding else None,
             chance=finding.label_probability if finding and finding.label_ids == item.label_ids else None,
+            prediction=predictions.get(item.id),
             suggestions=suggestions[item.id],
             answers=answers[item.id],
             flags=flags[item.id],

@@ -19,6 +19,7 @@ from askwell.exports.spooling import Spool
 from askwell.items.tables import Item, StoredPicture, published
 from askwell.models import downloads
 from askwell.progress import shares
+from askwell.projects.tables import Project
 from askwell.web.access import OwnTask, ResearchModel, ResearchProject
 from askwell.web.context import EXPORT_TURN, WORKER_TURN, AppDatabase, AppSettings, Db, PathId
 
@@ -133,12 +134,15 @@ EXPORT_REPLY: dict[int | str, dict[str, Any]] = {
 }
 
 
+def as_download(spool: Spool, project: Project, format: Format, suffix: str) -> StreamingResponse:
+    ending, media_type = _FILES[format]
+    return _Download(spool, name=f"{_as_file_name(project.name)}-{project.id}{suffix}{ending}", media_type=media_type)
+
+
 # The API and the pages each give this one an address, as the API's is that of the Export page.
 def export_project(
     project: ResearchProject, choice: Annotated[Choice, Query()], db: Db, database: AppDatabase, settings: AppSettings
 ) -> StreamingResponse:
     """With `rows=all` it waits for the worker to label the rest: 503 if there is none, or if that takes too long."""
-    ending, media_type = _FILES[choice.format]
-    name = f"{_as_file_name(project.name)}-{project.id}{'-all' * (choice.rows == Rows.ALL)}{ending}"
     spool = exports.export(db, database, settings, project=project, choice=choice)
-    return _Download(spool, name=name, media_type=media_type)
+    return as_download(spool, project, choice.format, "-all" * (choice.rows == Rows.ALL))
