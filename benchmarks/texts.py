@@ -72,12 +72,13 @@ def changed(experiment, *, rows=None, parameters=None, **protocol):
     )
 
 
-def experiment_for(given, name, *, budget=500):
+def experiment_for(given, name, *, budget=500, whole=False):
+    """`whole` leaves it to the caller to hold items out under --validation."""
     data = load(given.data / name / "train.csv", given.data / name / "test.csv", Options(), RANDOM_SEED)
-    return experiment_on(given, data, budget=budget)
+    return experiment_on(given, data, budget=budget, whole=whole)
 
 
-def experiment_on(given, data, *, budget):
+def experiment_on(given, data, *, budget, whole=False):
     settings = Settings()
     protocol = Protocol.of(
         given.set,
@@ -93,8 +94,11 @@ def experiment_on(given, data, *, budget):
         project = opened.project(0)
         shared = (opened.cache, opened.pretrained, opened.progress)
         experiment = EmbeddedExperiment(data, protocol, *shared, project.vectors, project.test_vectors, project.words)
-    if not given.validation:
-        return experiment
+    return held_out(experiment) if given.validation and not whole else experiment
+
+
+def held_out(experiment):
+    """A quarter of the pool takes the place of the test file."""
     held, rest = np.split(experiment.shuffled, [len(experiment.shuffled) // 4])
     tuning = changed(experiment, rows=rest)
     data = replace(tuning.data, test_contents=[data.contents[row] for row in held], test_labels=data.labels[held])
@@ -125,6 +129,10 @@ def rows_of(experiment, run):
 def calibration_error(confidence, right):
     """The expected one, over 10 bins of confidence."""
     return np.abs(np.bincount((confidence * 10).astype(int).clip(0, 9), confidence - right)).sum() / len(right)
+
+
+def mean_and_spread(scores):
+    return f"{np.mean(scores):.1f} ({np.std(scores):.1f})"
 
 
 def print_table(header, rows):

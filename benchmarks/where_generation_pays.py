@@ -1,17 +1,14 @@
 """Real, generated and mixed questions at one budget: with the full pool, a pool of 100, and a class cut to 1%.
 
-python -m benchmarks.labeller --data FOLDER/trec --output trec-labeller
-python -m benchmarks.where_generation_pays --data FOLDER --trec-labeller trec-labeller
+python -m benchmarks.where_generation_pays --data FOLDER
 """
-
-import numpy as np
 
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.simulation.command import labelled_set, play
+from benchmarks.labeller import labeller_for
 from benchmarks.rare_class import RARE, SHARE, rare_f1
-from benchmarks.texts import changed, experiment_for, parser_of, print_table, with_rare
+from benchmarks.texts import changed, experiment_for, held_out, mean_and_spread, parser_of, print_table, with_rare
 
-SST2_LABELLER = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 STRATEGIES = ("seed-only", "random", "auto", "lm-boundary", "mixed")
 SMALL = 100
 
@@ -24,19 +21,18 @@ def rare_score(experiment, run, label):
 
 
 def main():
-    parser = parser_of(__doc__, sets=["trec", "sst2"], runs=2)
-    parser.add_argument("--trec-labeller", required=True)
+    parser = parser_of(__doc__, sets=["trec", "sst2"], runs=3)
     parser.add_argument("--budget", type=int, default=200)
     parser.add_argument("--pools", nargs="+", default=["full", "small", "rare"])
     parser.add_argument("--strategies", nargs="+", default=STRATEGIES)
     given, rows = parser.parse_args(), []
     for name in given.sets:
-        whole = experiment_for(given, name, budget=given.budget)
+        whole = experiment_for(given, name, budget=given.budget, whole=True)
+        whole = changed(whole, labeller=labeller_for(whole, name))
+        whole = held_out(whole) if given.validation else whole
         pools = {"full": None, "small": whole.shuffled[:SMALL], "rare": with_rare(whole, RARE[name], SHARE)}
         for pool in given.pools:
-            experiment = changed(
-                whole, rows=pools[pool], labeller=given.trec_labeller if name == "trec" else SST2_LABELLER
-            )
+            experiment = changed(whole, rows=pools[pool])
             rows.append([name, pool])
             for strategy in given.strategies:
                 runs = play(experiment, strategy, runs=given.runs, classifier="linear")["runs"]
@@ -45,7 +41,7 @@ def main():
                     rare_score(experiment, run, label) if pool == "rare" else 100 * run["curve"][-1]["accuracy"]
                     for run in runs
                 ]
-                rows[-1].append(f"{np.mean(scores):.1f} ({np.std(scores):.1f})")
+                rows[-1].append(mean_and_spread(scores))
     print_table(["set", "pool", *(f"`{strategy}`" for strategy in given.strategies)], rows)
 
 

@@ -203,7 +203,7 @@ def read_sources(db: Session, snapshot: Snapshot) -> tuple[Source, ...]:
 
 def read_state(db: Session, snapshot: Snapshot, generator: Training | None = None) -> LearningState:
     project = snapshot.project
-    rejected = select(Item.id).where(Item.project_id == project.id, has_status(Status.REJECTED), FROM_A_FILE)
+    rejected = select(Item.id).where(Item.project_id == project.id, has_status(Status.REJECTED))
     return LearningState(
         strategy=STRATEGIES[project.strategy],
         parameters=project.parsed_parameters,

@@ -9,6 +9,7 @@ import numpy as np
 
 from askwell.strategies import Pipeline
 from askwell_worker.engine.arrays import Rows, distances
+from askwell_worker.engine.generation.clarity import CLEAR, clarity
 from askwell_worker.engine.herding import herd
 from askwell_worker.engine.view import PROMPT_ITEMS, LatentView, Pick, Point, View
 
@@ -58,16 +59,19 @@ def pick_real(pipeline: Pipeline, view: View, count: int) -> list[Pick]:
 def pick_prompt(pipeline: Pipeline, view: View) -> tuple[str, Point]:
     """A selector's name, and its point with the items behind it or else nearest to it, the very nearest last."""
     stage, point = next(points(pipeline, view))
-    if len(point.basis) > 1:
+    if point.label is not None:
         return stage.selector, point
     rows = view.corpus[distances(view.vectors, point.vector)[view.corpus].argsort()[:PROMPT_ITEMS]]
     return stage.selector, Point(point.vector, tuple(rows[::-1].tolist()))
 
 
 def rank_generated(pipeline: Pipeline, view: View, candidates: Rows, count: int) -> Rows:
-    """The positions in `candidates`, in the order in which to ask."""
+    """The positions in `candidates`, in the order in which to ask. None is held back, so nobody waits for a better."""
     if pipeline.walks:
         return np.arange(len(candidates))  # the oldest first, so that no walk is left waiting
-    if pipeline.ranked and view.classifier and len(candidates):
-        return np.array([at for _, at in islice(herd(view, candidates), count)], np.int64)
-    return view.rng.permutation(np.arange(len(candidates)))  # or a batch's similar sentences would come in a row
+    if not (pipeline.ranked and view.classifier_or_zero_shot and len(candidates)):
+        return view.rng.permutation(np.arange(len(candidates)))  # or a batch's similar sentences would come in a row
+    probabilities = clarity(view, candidates)
+    clear, unclear = np.split((-probabilities).argsort(kind="stable"), [np.count_nonzero(probabilities >= CLEAR)])
+    informative = [at for _, at in islice(herd(view, candidates[clear]), count)] if len(clear) else []
+    return np.concatenate([clear[informative], unclear])[:count]

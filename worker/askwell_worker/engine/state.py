@@ -57,7 +57,7 @@ class LearningState:
     queries: Sequence[QueryRecord]  # in the order in which they were made
     generator_exhausted: bool
     sources: Sequence[Source] = ()  # of suggestions, the oldest first
-    rejected: Ids = field(default_factory=lambda: np.empty(0, np.int64))  # pool items that people found no label for
+    rejected: Ids = field(default_factory=lambda: np.empty(0, np.int64))  # items that people found no label for
 
     @cached_property
     def labelled(self) -> tuple[Rows, Labels]:
@@ -194,6 +194,7 @@ class LearningState:
         free = self.pool.in_pool.copy()
         free[asked_rows] = False
         pairs = embeddings.rows_of([item for query in self.asked if len(query.basis) == 2 for item in query.basis])
+        generated_ids = np.array([query.item_id for query in self.asked if query.generated], np.int64)
         return View(
             vectors=embeddings.vectors,
             corpus=self.pool.corpus,
@@ -210,6 +211,7 @@ class LearningState:
             steps=self.walk_steps(generated=False),
             seed_count=int(np.append(np.isin(labelled, asked_rows), True).argmax()),
             pending=np.setdiff1d(asked_rows, labelled)[-MAX_PENDING:],
+            generated=embeddings.known_rows(generated_ids[np.isin(generated_ids, self.decided)]),
             stats=self.stats,
             focus=self.focus,
             suggestions=self.suggestions,

@@ -15,7 +15,7 @@ from askwell_worker.engine.clusters import Clusters
 from askwell_worker.engine.label_sets import YES, are_sets
 from askwell_worker.engine.suggestions import Suggestions
 
-PROMPT_ITEMS = 8
+PROMPT_ITEMS = 6
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class View:
     steps: tuple[Step, ...] = ()  # in this space, in order
     seed_count: int = 0  # how many of the labelled items, the first ones, were never asked about
     pending: Rows = field(default_factory=lambda: np.empty(0, np.int64))  # asked about, with no label yet or ever
+    generated: Rows = field(default_factory=lambda: np.empty(0, np.int64))  # sentences that were labelled or rejected
     stats: PoolStats | None = None
     focus: int | None = None  # the class that matters most
     suggestions: Suggestions | None = None  # None unless a source covers some of the pool
@@ -102,6 +103,7 @@ class Point:
     walk: str | None = None
     between: tuple[int, ...] = ()  # the classes whose centroids are behind it
     row: int | None = None  # of the nearest free item, if the selector has found it
+    label: int | None = None  # the class that a sentence written for it should have
 
     def provenance(self, item_ids: Ids) -> dict[str, Any]:
         """What a query records of its point, as the columns of its table. `item_ids` are by row."""

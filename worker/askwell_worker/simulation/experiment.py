@@ -164,12 +164,15 @@ class SimulatedProject:
         centres = find_centres(vectors, corpus, self.random_seed, self.protocol.parameters.clusters)
         return Pool(self.item_ids, Embeddings(ids, vectors, centres, len(ids), *assign(vectors, centres)))
 
+    @property
+    def label_texts(self) -> list[str]:
+        return [label_text(name, self.data.descriptions.get(name, "")) for name in self.data.names]
+
     @cached_property
     def stats(self) -> PoolStats:
-        texts = [label_text(name, self.data.descriptions.get(name, "")) for name in self.data.names]
         is_text = self.data.kind == Kind.TEXT
         choice = self.protocol.parameters.class_shares_for(multiple=are_sets(self.data.labels))
         has_focus = self.experiment.focus is not None
         shares = ClassShares.of(choice, self.data.test_labels, is_text=is_text, has_focus=has_focus)
-        label_vectors = dict(enumerate(self.embed(texts))) if is_text else {}
+        label_vectors = dict(enumerate(self.embed(self.label_texts))) if is_text else {}
         return self.pool.stats(label_vectors, shares, with_words=self.has_word_features)

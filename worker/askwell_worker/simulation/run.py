@@ -165,9 +165,12 @@ class Run:
         written = self.contents[len(self.project.data.contents) :]
         return SentenceFilter(imported=self.experiment.copies, written=written, trained=self.trained is not None)
 
+    def _prompt_writer(self) -> PromptWriter:
+        model = self.experiment.pretrained.generator(self.protocol.parameters.generator)
+        return PromptWriter(model, self.texts_of, dict(enumerate(self.project.label_texts)))
+
     def _write_batch(self, state: LearningState, classifier: Classifier | None, count: int) -> None:
-        generator = self.protocol.parameters.generator
-        writer = self.writer or PromptWriter(self.experiment.pretrained.generator(generator).write, self.texts_of)
+        writer = self.writer or self._prompt_writer()
         sentence_filter = self._sentence_filter()
         with self.timed():
             view = state.view(classifier, sentences_tried=self.outcomes.total())
@@ -237,6 +240,8 @@ class Run:
             self.labels[item_id] = self.project.data.labels[item_id].tolist()
         elif (label := self.labeller.answer([self.contents[item_id]])[0]) is not None:
             self.labels[item_id] = label
+        else:
+            self.rejected.append(item_id)
 
     def _item_json(self, item_id: int) -> dict[str, Any]:
         data = self.project.data

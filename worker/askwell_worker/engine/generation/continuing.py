@@ -11,7 +11,7 @@ from askwell_worker.engine.hub import UnusableModel
 
 # These see the past only through attention, under the mask and the positions that they are given. It takes a list to
 # know that: a window of attention, say, shows only on a longer text than is worth probing with.
-_PACKABLE = ("gpt2", "llama", "qwen2", "qwen3")
+PLAIN_TRANSFORMERS = ("gpt2", "llama", "qwen2", "qwen3")
 
 
 class Batch:
@@ -75,7 +75,7 @@ def _is_right(way: type[Batch], model: Any, prompt: Sequence[int]) -> bool:
 @torch.inference_mode()
 def fastest_way(model: Any, probe: Sequence[int]) -> type[Batch]:
     family = model.config.model_type
-    packable = family in _PACKABLE and not getattr(model.config, "sliding_window", None)
+    packable = family in PLAIN_TRANSFORMERS and not getattr(model.config, "sliding_window", None)
     for way in [Packed, Batch] if packable else [Batch]:
         if _is_right(way, model, probe):
             return way

@@ -11,6 +11,12 @@ def _mostly_spaced(piece: str, examples: str) -> bool:
     return len(re.findall(rf"\s{piece}", examples)) > len(re.findall(rf"\w{piece}", examples))
 
 
+def as_prose(text: str) -> str:
+    """The reverse of `match_style`, since a model writes badly after tokenised text."""
+    text = re.sub(rf" ({_MARK}|{_CLITIC})", r"\1", text)
+    return text[:1].upper() + text[1:]
+
+
 def match_style(examples: Sequence[str], text: str) -> str:
     """Research corpora are often lower-cased and tokenised ("it 's good , really ."), and models drift from that."""
     joined = "\n".join(examples)

@@ -1,6 +1,6 @@
 """Writing a batch of generated sentences, and how many to have in stock."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from askwell.strategies import Pipeline
-from askwell_worker.engine.arrays import ContentsOf
+from askwell_worker.engine.arrays import ContentsOf, Rows
 from askwell_worker.engine.generation.filters import SentenceFilter
+from askwell_worker.engine.generation.prompts import Prompt, TextModel, word_lifts
 from askwell_worker.engine.pipelines import pick_prompt, points
 from askwell_worker.engine.state import LearningState
 from askwell_worker.engine.view import LatentView, Point, View
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 LATENT_BATCH, LATENT_BATCHES = 32, 4
 WRITTEN_FOR_EACH_ASKED = 2  # when they are ranked
 MAX_STOCK = 2000
+LABELLED_FOR_WORDS = 1000
 WALK_ANCHORS = 2000  # labelled items behind the centroids that latent walks start from
 
 
@@ -38,17 +40,28 @@ class SentenceWriter(Protocol):
 
 @dataclass(frozen=True)
 class PromptWriter:
-    """Has a language model continue a list of items. Its batch has a fixed size, and none of it is wasted."""
+    """Has a language model write one batch after a prompt's examples, and keeps the more fluent of it."""
 
-    continue_list: Callable[[Sequence[str], int], list[str | None]]  # takes the items' texts and a random seed
+    model: TextModel
     texts_of: ContentsOf
+    label_texts: Mapping[int, str]
+
+    def _texts(self, state: LearningState, rows: Rows | list[int]) -> list[str]:
+        return self.texts_of(state.pool.embeddings.ids[rows])
+
+    def _prompt(self, state: LearningState, view: View, point: Point) -> Prompt:
+        examples = self._texts(state, [*point.basis])
+        if point.label is None or (classifier := view.classifier_or_zero_shot) is None:
+            return Prompt(examples)
+        rows = np.union1d(state.pool.reference, view.labelled[-LABELLED_FOR_WORDS:])
+        lifts = word_lifts(self._texts(state, rows), classifier.predict(view.vectors[rows]) == point.label)
+        return Prompt(examples, self.label_texts[point.label], lifts)
 
     def write(self, state: LearningState, view: View, sentence_filter: SentenceFilter, count: int) -> list[Sentence]:
         assert state.strategy.generated
         selector, point = pick_prompt(state.strategy.generated, view)
-        prompt = self.texts_of(state.pool.embeddings.ids[list(point.basis)])
-        lines = self.continue_list(prompt, int(view.rng.integers(2**31)))
-        return [Sentence(line, point, selector) for line in lines if sentence_filter.admits(line)]
+        lines = self.model.write(self._prompt(state, view, point), int(view.rng.integers(2**31)))
+        return [Sentence(line, point, selector) for line in sentence_filter.best_of(lines)]
 
 
 class LatentWriter:

@@ -5,26 +5,30 @@ from askwell_worker.engine.view import PROMPT_ITEMS, Point, Points, View
 
 SCANNED = 20_000
 MIN_MEMBERS = 4
+NEIGHBOURHOOD = 3 * PROMPT_ITEMS  # the very nearest items are so alike that a model would only repeat them
 
 
 def select(view: View) -> Points:
-    """An item of one class, moved onto the boundary, with that class's nearest items behind it.
+    """An item of one class, moved onto the boundary, with some of that class's nearest items behind it.
 
-    The fewer examples a class has, the more often it is chosen. Its items are its examples, generated ones too, and
-    the pool items that the classifier gives to it.
+    The fewer examples a class has, the more often it is chosen. Its items are its imported examples, and the surer
+    half of the pool items that the classifier gives to it. Generated examples fill up a prompt that those leave short.
     """
     if (classifier := view.classifier_or_zero_shot) is None:
         return
     unlabelled = np.setdiff1d(view.corpus[:SCANNED], view.labelled)
     probabilities = classifier.probabilities(view.vectors[unlabelled])
+    imported = ~np.isin(view.labelled, view.generated)
     weights = 1 / (1 + (view.labels[:, None] == classifier.classes).sum(axis=0))
     weights += weights.sum() * (classifier.classes == view.focus)
     while True:
         at = view.rng.choice(len(weights), p=weights / weights.sum())
-        examples = view.labelled[view.labels == classifier.classes[at]]
-        predicted = probabilities.argmax(axis=1) == at
-        predicted[(-probabilities[:, at]).argsort()[: max(0, MIN_MEMBERS - len(examples))]] = True
-        if not len(members := np.concatenate([examples, unlabelled[predicted]])):
-            return
-        point = classifier.onto_boundary(view.vectors[view.rng.choice(members)])
-        yield Point(point, tuple(nearest(view.vectors, members, point, PROMPT_ITEMS)[::-1].tolist()))
+        label = int(classifier.classes[at])
+        examples = view.labelled[imported & (view.labels == label)]
+        predicted = max(np.count_nonzero(probabilities.argmax(axis=1) == at) // 2, MIN_MEMBERS - len(examples))
+        members = np.concatenate([examples, unlabelled[(-probabilities[:, at]).argsort()[:predicted]]])
+        point = classifier.onto_boundary(view.vectors[view.rng.choice(members if len(members) else view.corpus)])
+        near = nearest(view.vectors, members, point, NEIGHBOURHOOD) if len(members) else members
+        generated = view.labelled[~imported & (view.labels == label)]
+        basis = np.concatenate([view.rng.permutation(near), view.rng.permutation(generated)])[:PROMPT_ITEMS]
+        yield Point(point, tuple(view.rng.permutation(basis).tolist()), label=label)
