@@ -11,14 +11,18 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from sqlalchemy.orm import object_session
 
 from askwell.assets import asset_folder
 from askwell.db import now
 from askwell.formats.pictures import TINY_SIDE
 from askwell.kinds import OWN_ENCODERS, PHOTO_ENCODER, PIXELS
+from askwell.papers.records import paper_files
 from askwell.parameters import Parameters
+from askwell.projects.tables import Project
 from askwell.settings import Settings
 from askwell.strategies import STRATEGIES
+from askwell.web.charts import round_ticks
 from askwell.web.markdown import as_html
 
 
@@ -48,6 +52,11 @@ def _with_query(request: Request, **changes: object) -> str:
     return f"{url(request, request.scope['path'])}?{urlencode(values)}"
 
 
+def _has_papers(project: Project) -> bool:
+    db = object_session(project)
+    return db is not None and bool(paper_files(db, project.id))
+
+
 _TEMPLATES = Environment(
     loader=FileSystemLoader(asset_folder("templates")),
     auto_reload=False,
@@ -59,9 +68,11 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"strategies": STRATEGIES, "default_parameters": Parameters().model_dump()}
 _TEMPLATES.globals |= {
     "own_encoders": OWN_ENCODERS,
+    "has_papers": _has_papers,
     "pixels": PIXELS,
     "english_models": [Settings.model_fields[name].default for name in ("encoder", "generator")],
     "photo_encoder": PHOTO_ENCODER,
+    "round_ticks": round_ticks,
     "tiny_side": TINY_SIDE,
 }
 _TEMPLATES.filters |= {
@@ -90,9 +101,10 @@ def link_base(request: Request) -> str:
 
 
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
-    """Every template gets what the route's access rule found: `me`, `role` and, on a project's pages, `project`."""
+    """Every template gets what the access rule found: `me`, `role` and, in a project, `project` and `manages`."""
     if hasattr(request.state, "project"):
         values.setdefault("project", request.state.project)
+        values["manages"] = request.state.manages
     page = _TEMPLATES.get_template(template).render(
         url=lambda path: url(request, path),
         with_query=partial(_with_query, request),
