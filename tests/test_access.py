@@ -52,6 +52,8 @@ OPENED = {
         *(f"GET {P}/data/matches", f"GET /api/v1{P}/matches", f"GET {P}/prisma", f"GET /api/v1{P}/prisma"),
         *(f"{method} /api/v1{P}/suggestions" for method in ("GET", "PUT")),
         *(f"POST {prefix}{P}/export/rest" for prefix in ("", "/api/v1")),
+        f"GET {P}/files/{{import_id}}",
+        *(f"POST {P}/files/{{import_id}}/{name}" for name in ("queue", "undo")),
         *(f"GET {P}/{name}" for name in ("model", "quality", "budget", "changes", "ledger/export", "items/{item_id}")),
         *(f"GET {prefix}{P}/shares{tail}" for prefix in ("", "/api/v1") for tail in ("", "/export")),
         f"GET {P}/items/{{item_id}}/whole",

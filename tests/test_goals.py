@@ -1,5 +1,7 @@
 """Goals: the guarantee, and a project that is worked until it stops."""
 
+import csv
+import io
 import json
 from itertools import count
 
@@ -77,6 +79,10 @@ def test_label_all_stops_early_exports_what_it_promised_and_opens_again_for_a_ne
     assert spent < 120 and f"People decided {spent} items" in goal["sentence"]
     with site.answering():
         rows = project.export(rows="all")
+    own = csv.DictReader(io.StringIO(project.download("original").decode()))
+    assert [(row["askwell_label"] or None, row["askwell_decided_by"]) for row in own] == [
+        (row["label"], row["decided_by"]) for row in rows
+    ]
     assert [row["decided_by"] for row in rows].count("model") == 180 - spent
     assert np.mean([row["label"] == TRUTH[row["text"]] for row in rows]) >= 0.9
     report = project.call("GET", "/goal/report").text

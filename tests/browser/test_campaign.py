@@ -107,7 +107,8 @@ def test_a_campaign_from_disagreement_to_the_export(page, real):
         assert questions[-1].startswith(f"The label “praise” goes, and its items get “{CLASSES[1]}”.")
         tab(page, "Export")
         with page.expect_download() as download:
-            page.get_by_role("button", name="JSONL").click()
+            page.locator("#labelled").get_by_label("Format").select_option("jsonl")
+            page.get_by_role("button", name="Download these").click()
         rows = [json.loads(line) for line in download.value.path().read_text().splitlines()]
         assert {row["text"]: row["label"] for row in rows} == dict(DEMO[:14])
         for path in (f"{project.path}/review/answers", "/budgets"):

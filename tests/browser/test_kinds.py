@@ -34,7 +34,7 @@ def create(page, strategy):
     check_page(page)
 
 
-def why_and_export(page, button):
+def why_and_export(page, format):
     page.get_by_role("link", name="Overview").click()
     open_tab(page, "Items", "Questions")
     expect(page.get_by_role("link", name="Why this item?")).to_have_count(6)
@@ -45,7 +45,8 @@ def why_and_export(page, button):
     check_page(page)
     open_tab(page, "Results", "Export")
     with page.expect_download() as download:
-        page.get_by_role("button", name=button).click()
+        page.locator("#labelled").get_by_label("Format").select_option(format)
+        page.get_by_role("button", name="Download these").click()
     return download.value.path()
 
 
@@ -60,7 +61,7 @@ def test_a_table(page, running):
         expect(page.locator("#item .place").first).to_contain_text("% of rows")
         cells = tuple(text.replace("blank", "") for text in page.locator("#item .value").all_text_contents())
         press(page, str(SPECIES.index(SPECIES_OF[cells]) + 1))
-    rows = [json.loads(line) for line in why_and_export(page, "JSONL").read_text().splitlines()]
+    rows = [json.loads(line) for line in why_and_export(page, "jsonl").read_text().splitlines()]
     assert [row["label"] == row["source"]["species"] for row in rows] == [True] * 6
     open_tab(page, "Settings")
     page.locator("[name=left_out][value=soil]").check()
@@ -81,5 +82,5 @@ def test_images(page, running):
         image = page.locator("#item img")
         expect(image).to_have_js_property("naturalWidth", 12)
         press(page, str(SHAPES.index(shape_in(page.request.get(running.url + image.get_attribute("src")).body())) + 1))
-    archive = zipfile.ZipFile(why_and_export(page, "Zip"))
+    archive = zipfile.ZipFile(why_and_export(page, "zip"))
     assert [name.startswith(shape_in(archive.read(name))) for name in archive.namelist()[:-1]] == [True] * 6

@@ -75,15 +75,16 @@ def test_from_the_first_admin_link_to_the_export(page, real, tmp_path):
         for path in ("", "/data", "/settings", "/export"):
             page.goto(overview + path)
             check_page(page)
-        page.get_by_role("button", name="Label all").click()
+        page.get_by_text("In another format").click()
         with page.expect_download() as download:
             page.locator("#rest").get_by_label("Format").select_option("jsonl")
-            page.get_by_role("button", name="Download").click()
+            page.get_by_role("button", name="Download all rows").click()
         rows = [json.loads(line) for line in download.value.path().read_text().splitlines()]
         assert [row["text"] for row in rows] == [text for text, _ in SHORT]
         assert {row["text"] for row in rows if row["label_source"] == "human"} == given.keys() & TRUTH.keys()
         with page.expect_download() as download:
-            page.get_by_role("button", name="JSONL").click()
+            page.locator("#labelled").get_by_label("Format").select_option("jsonl")
+            page.get_by_role("button", name="Download these").click()
         rows = [json.loads(line) for line in download.value.path().read_text().splitlines()]
         assert {row["text"]: row["label"] for row in rows} == given
         assert {(row["origin"], row["text"] in TRUTH) for row in rows} == {("imported", True), ("generated", False)}

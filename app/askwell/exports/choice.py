@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
@@ -33,6 +33,7 @@ class Format(StrEnum):
     AUDIT = "audit"
     ZIP = "zip"
     RIS = "ris"
+    ORIGINAL = "original"
 
 
 class Rows(StrEnum):
@@ -64,6 +65,12 @@ class Choice(Input):
     fill_from: Annotated[
         Name | None, OrBlank, Field(description="With rows=all, this source labels the rest in place of the model.")
     ] = None
+
+    @model_validator(mode="after")
+    def _give_an_original_whole(self) -> Self:
+        if self.format == Format.ORIGINAL and self.rows == Rows.LABELLED:
+            self.rows = Rows.ALL
+        return self
 
 
 @dataclass(frozen=True)
@@ -99,6 +106,8 @@ def _refuse_misfits(project: Project, choice: Choice) -> None:
         raise Invalid("invalid", f"The format {choice.format} has its own rows, so it cannot have rows={choice.rows}.")
     if choice.format == Format.RIS and (choice.rows == Rows.SOURCE or choice.fill_from):
         raise Invalid("invalid", "RIS has one record a paper, with people's labels. Drop rows=source and fill_from.")
+    if choice.format == Format.ORIGINAL and (choice.rows == Rows.SOURCE or choice.suggestions):
+        raise Invalid("invalid", "The format original has a file's own rows. Drop rows=source and suggestions.")
     if choice.rows == Rows.ALL and (choice.origin or choice.label or choice.annotator):
         raise Invalid("invalid", "rows=all gives whole files, so it cannot be filtered by origin, label or annotator.")
     if choice.fill_from and choice.rows != Rows.ALL:
@@ -118,6 +127,8 @@ def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
         either.append(Item.id.in_(select(SourceRow.item_id).where(SourceRow.import_id == choice.import_id)))
     else:
         files = [run for run in files if run.use != Use.TEST]
+    if choice.format == Format.ORIGINAL and len(files) != 1:
+        raise Invalid("choose_import", "The format original gives one file. Name it with import_id.")
     if choice.origin:
         either.append(Item.origin == choice.origin)
     if label_ids := [label_named(project, name).id for name in choice.label]:

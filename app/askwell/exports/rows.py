@@ -17,7 +17,8 @@ from askwell.items.contents import feature_columns
 from askwell.items.tables import Decider, Item, SourceRow, Status, StoredPicture
 from askwell.kinds import Kind
 from askwell.labelling.tables import Query
-from askwell.models.batch_predict import stored_batch
+from askwell.models.batch_predict import labels_rejected_items
+from askwell.models.predictions import published_batch
 from askwell.models.tables import Prediction
 from askwell.projects.label_sets import LabelSet
 from askwell.strategies import BY_HAND
@@ -144,8 +145,7 @@ def _label_source(found: Any, shaper: _RowShaper, selection: Selection) -> dict[
     label_ids, decider = found.guessed, Decider.MODEL
     if selection.fill_from:
         label_ids, decider = shaper.in_use(label_ids), Decider.SUGGESTION
-    # The promise of `label_all` takes a rejection for people's answer, so there it stands.
-    stays_rejected = fields["rejected"] and selection.project.goal.kind == "label_all"
+    stays_rejected = fields["rejected"] and not labels_rejected_items(selection.project)
     if label_ids is not None and (found.confidence or 0) >= selection.min_confidence and not stays_rejected:
         fields |= shaper.labels(label_ids) | {"label_source": "model", "decided_by": decider}
     return fields
@@ -155,7 +155,7 @@ def _guesses(db: Session, selection: Selection) -> tuple[type[Prediction | Sugge
     """The table that labels the rest, and which of its rows do."""
     if selection.fill_from:
         return Suggestion, Suggestion.source_id == selection.fill_from.id
-    batch = stored_batch(db, selection.project)
+    batch = published_batch(db, selection.project.id)
     return Prediction, Prediction.sweep_id == (batch.id if batch else 0)
 
 

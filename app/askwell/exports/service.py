@@ -12,6 +12,7 @@ from askwell.exports.choice import Choice, Format, Rows, selection_of
 from askwell.exports.dataset import dataset_files
 from askwell.exports.flat import Table
 from askwell.exports.images import image_files
+from askwell.exports.original import write_original
 from askwell.exports.references import count_references, references_of
 from askwell.exports.rows import count_rows, rows_of
 from askwell.exports.spooling import Spool
@@ -44,7 +45,9 @@ def _written(db: Session, settings: Settings, project: Project, choice: Choice) 
             return encoded(write_csv(list(table.columns), table.flattened(rows), for_spreadsheet=guarded))
         case Format.XLSX:
             xlsx.check_fits(count_rows(db, selection))
-            return xlsx.write_xlsx(list(table.columns), with_types(table, selection, table.flattened(rows)))
+            theirs = dict(enumerate(table.theirs, len(table.ours)))
+            typed = with_types(table.flattened(rows), theirs, features=table.features, files=selection.files.values())
+            return xlsx.write_xlsx(list(table.columns), typed)
         case Format.PARQUET:
             from askwell.formats.writers.parquet import ListOf, write_parquet
 
@@ -55,6 +58,9 @@ def _written(db: Session, settings: Settings, project: Project, choice: Choice) 
             return encoded(write_ris(references_of(db, selection)))
         case Format.ZIP:
             return write_zip(image_files(db, settings, rows))
+        case Format.ORIGINAL:
+            (run,) = selection.files.values()
+            return write_original(project, run, lambda: rows_of(db, selection))
 
 
 def _pieces(database: Database, settings: Settings, project_id: int, choice: Choice) -> Generator[bytes, None, None]:

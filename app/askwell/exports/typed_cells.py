@@ -1,7 +1,7 @@
 """The numbers and dates among a file's cells, for the xlsx export. The readers keep them as text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -9,8 +9,6 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from askwell.exports.choice import Selection
-from askwell.exports.flat import Table
 from askwell.formats import json_files
 from askwell.formats.sheet import sample_of
 from askwell.formats.source import suffix_of
@@ -62,13 +60,15 @@ def _has_own_numbers(run: Import) -> bool:
     )
 
 
-def with_types(table: Table, selection: Selection, rows: Iterator[list[Any]]) -> Iterator[list[Any]]:
-    """The table's flattened rows, with numbers and dates in the files' own columns."""
-    first = sample_of(rows, len(table.columns), lambda row: row)
-    all_text = {name for run in selection.files.values() if not _has_own_numbers(run) for name in run.columns}
+def with_types(
+    rows: Iterator[list[Any]], theirs: Mapping[int, str], *, features: Sequence[str], files: Iterable[Import]
+) -> Iterator[list[Any]]:
+    """The rows with numbers and dates in the files' own columns. `theirs` names those, by their positions."""
+    first = sample_of(rows, max(theirs, default=0) + 1, lambda row: row)
+    all_text = {name for run in files if not _has_own_numbers(run) for name in run.columns}
     readers = {}
-    for at, name in enumerate(table.theirs, len(table.ours)):
-        exact = name in table.features  # importing the export must give the same items
+    for at, name in theirs.items():
+        exact = name in features  # importing the export must give the same items
         numbers = name in all_text and not any(_is_code(row[at], exact=exact) for row in first)
         readers[at] = partial(_typed, numbers=numbers, exact=exact)
     for row in chain(first, rows):

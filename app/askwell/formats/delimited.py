@@ -129,6 +129,7 @@ def read_delimited(file: TextFile, options: Options) -> Sheet:
     described = f"{_FORMATS[separator]}-separated, {'with' if header.row else 'no'} header" if separator else described
     sheet = sheet_of_grid(grid, header, kind=options.kind, format=described, length=file.in_all(file.line_count))
     if separator:
-        return replace(sheet, encoding=file.encoding, bare_na=_has_bare_na(file, separator))
+        return replace(sheet, encoding=file.encoding, separator=separator, bare_na=_has_bare_na(file, separator))
     doubts = doubts_about_lines(single, grids) if texts and not header.row else []
-    return replace(sheet, encoding=file.encoding, warnings=[*sheet.warnings, *doubts])
+    by_name = {".csv": ",", ".tsv": "\t"}.get(file.source.suffix)
+    return replace(sheet, encoding=file.encoding, separator=by_name, warnings=[*sheet.warnings, *doubts])

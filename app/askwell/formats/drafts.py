@@ -27,6 +27,7 @@ class Draft:
     labelled: int  # of the rows that were looked at, which are all of a small file's
     suggested: int  # likewise
     warnings: list[str]
+    separator: str | None
 
 
 def first_texts(reading: Reading) -> list[str]:
@@ -56,7 +57,8 @@ def draft_of(path: Path, *, name: str, options: Options, labelled: bool) -> Draf
         options = replace(options, label_column=reading.label_column or "", leave_out=tuple(reading.left_out))
     found = preview_start(reading, SAMPLE_ROWS)
     texts = first_texts(reading)
-    return Draft(options, sheet.columns, texts, reading.label_column, found.labelled, found.suggested, found.warnings)
+    counted = (found.labelled, found.suggested, found.warnings)
+    return Draft(options, sheet.columns, texts, reading.label_column, *counted, sheet.separator)
 
 
 def with_labels_as_suggestions(path: Path, *, name: str, options: Options) -> Options:

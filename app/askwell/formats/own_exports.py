@@ -72,5 +72,7 @@ def from_own_export(sheet: Sheet, *, multiple: bool) -> Sheet:
         return Row(row.number, kept, generated, note=_UNKNOWN if unknown and as_text(cells[label]) else None)
 
     made = converted(sheet, f"an Askwell export ({sheet.format})", convert)
+    if guarded:  # its cells have lost their apostrophes, so they must not be written again as they are
+        made = replace(made, separator=None)
     bookkeeping = [name for name in made.columns if features and name not in features and name != label]
     return replace(made, text_columns=["text"], label_columns=[label], bookkeeping=bookkeeping, writes_none=True)

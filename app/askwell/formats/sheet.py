@@ -101,6 +101,7 @@ class Sheet:
     rows: Callable[[], Iterator[Row | Problem]]
     length: int  # about the last row's number
     encoding: str | None = None  # of a text file
+    separator: str | None = None  # between its cells, if it can be written again as CSV or the like
     header_row: int | None = None
     warnings: Sequence[str] = ()
     label_warnings: Mapping[str, str] = field(default_factory=dict)  # by the column, for when it is the label

@@ -111,6 +111,7 @@ def draft_import(settings: Settings, *, upload: Upload, use: Use, options: Optio
         use=use,
         options=asdict(draft.options),
         columns=draft.columns,
+        separator=draft.separator,
         label_column=draft.label_column,
         labelled=draft.labelled,
         suggested=draft.suggested,

@@ -40,13 +40,6 @@ def newest_batch(db: Session, project: Project) -> BatchPrediction | None:
     )
 
 
-def stored_batch(db: Session, project: Project) -> BatchPrediction | None:
-    """The one whose predictions are shown, filtered by and exported. A newer one may be under way."""
-    done = select(BatchPrediction).where(BatchPrediction.project_id == project.id, BatchPrediction.imports.is_not(None))
-    batch = db.scalar(done.order_by(BatchPrediction.id.desc()).limit(1))
-    return batch if batch and batch.model and not batch.model.retired else None
-
-
 def is_current(db: Session, project: Project, batch: BatchPrediction) -> bool:
     model = models.serving_model(db, project)
     if model is None or model.id != batch.model_id or batch.imports != import_ids(db, project.id):
@@ -130,6 +123,11 @@ def await_batch(db: Session, *, project_id: int) -> None:
     if batch := request(db, project_id=project_id):
         sweep_id = batch.id
         await_worker(db, finished, advice="It goes on labelling the rest, so ask again later.")
+
+
+def labels_rejected_items(project: Project) -> bool:
+    """The promise of `label_all` takes a rejection for people's answer, so there it stands."""
+    return project.goal.kind != "label_all"
 
 
 def count_bands(db: Session, batch: BatchPrediction, files: list[int]) -> list[list[float]]:

@@ -135,8 +135,8 @@ def add_file(
     draft = file.draft(settings, upload, options, user_id=me.id)
     with locked(db, project.id) as project:
         add_missing(db, project, file.new_labels)
-        import_requests.start_import(db, project_id=project.id, draft=draft)
-    return redirect(request, f"/projects/{project.id}/data")
+        run = import_requests.start_import(db, project_id=project.id, draft=draft)
+    return redirect(request, f"/projects/{project.id}/files/{run.id}")
 
 
 @router.post("/projects/{project_id}/data/sources/{source_id}/delete")
@@ -147,8 +147,8 @@ def delete_suggestions(request: Request, project: AdminProject, source_id: PathI
 
 @router.post("/imports/{import_id}/labels")
 def add_unknown_labels(request: Request, run: AdminImport, me: Me, db: Db) -> Response:
-    import_requests.import_again(db, run=run, user_id=me.id)
-    return redirect(request, f"/projects/{run.project_id}/data")
+    again = import_requests.import_again(db, run=run, user_id=me.id)
+    return redirect(request, f"/projects/{run.project_id}/files/{again.id}")
 
 
 @router.post("/imports/{import_id}/remove")

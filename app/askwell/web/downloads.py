@@ -3,6 +3,7 @@
 import asyncio
 import unicodedata
 from contextlib import closing, suppress
+from pathlib import PurePath
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -13,12 +14,14 @@ from sqlalchemy.orm import Session
 from starlette.types import Message, Receive, Scope, Send
 
 from askwell.errors import NotFound
+from askwell.exports import original
 from askwell.exports import service as exports
-from askwell.exports.choice import Choice, Format, Rows
+from askwell.exports.choice import Choice, Format, Rows, selection_of
 from askwell.exports.spooling import Spool
 from askwell.items.tables import Item, StoredPicture, published
 from askwell.models import downloads
 from askwell.progress import shares
+from askwell.projects.tables import Project
 from askwell.web.access import OwnTask, ResearchModel, ResearchProject
 from askwell.web.context import EXPORT_TURN, WORKER_TURN, AppDatabase, AppSettings, Db, PathId
 
@@ -126,11 +129,18 @@ _FILES = {
     Format.ZIP: (".zip", "application/zip"),
     Format.RIS: (".ris", "application/x-research-info-systems"),
 }
+_MEDIA_TYPES = [*(media_type for _, media_type in _FILES.values()), *original.MEDIA_TYPES.values()]
+EXPORT_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": {one: {} for one in _MEDIA_TYPES}}}
 
 
-EXPORT_REPLY: dict[int | str, dict[str, Any]] = {
-    200: {"content": {media_type: {} for _, media_type in _FILES.values()}}
-}
+def _name_and_type(db: Session, project: Project, choice: Choice) -> tuple[str, str]:
+    if choice.format == Format.ORIGINAL:
+        (run,) = selection_of(db, project, choice).files.values()
+        suffix = original.suffix_for(run)
+        stem = PurePath(run.upload.name.removesuffix(".gz")).stem
+        return f"{_as_file_name(stem)}-labelled{suffix}", original.MEDIA_TYPES[suffix]
+    ending, media_type = _FILES[choice.format]
+    return f"{_as_file_name(project.name)}-{project.id}{'-all' * (choice.rows == Rows.ALL)}{ending}", media_type
 
 
 # The API and the pages each give this one an address, as the API's is that of the Export page.
@@ -138,7 +148,6 @@ def export_project(
     project: ResearchProject, choice: Annotated[Choice, Query()], db: Db, database: AppDatabase, settings: AppSettings
 ) -> StreamingResponse:
     """With `rows=all` it waits for the worker to label the rest: 503 if there is none, or if that takes too long."""
-    ending, media_type = _FILES[choice.format]
-    name = f"{_as_file_name(project.name)}-{project.id}{'-all' * (choice.rows == Rows.ALL)}{ending}"
+    name, media_type = _name_and_type(db, project, choice)
     spool = exports.export(db, database, settings, project=project, choice=choice)
     return _Download(spool, name=name, media_type=media_type)

@@ -14,7 +14,7 @@ from askwell.workflows import labels
 
 _OF_THE_FILE = (
     *("upload_id", "use", "options", "columns", "label_column", "posted", "language"),
-    *("labelled", "suggested", "warnings"),
+    *("labelled", "suggested", "warnings", "separator"),
 )
 
 

@@ -13,6 +13,8 @@ from askwell.items.service import import_ids
 from askwell.items.tables import Use
 from askwell.jobs.tables import Job
 from askwell.models import batch_predict
+from askwell.models.file_summaries import summarise_files
+from askwell.models.predictions import published_batch
 from askwell.models.service import serving_model
 from askwell.models.tables import BatchPrediction, ModelVersion, Prediction, TrainingState
 from askwell.projects.label_sets import LabelSet, as_stored
@@ -20,11 +22,12 @@ from askwell.projects.locking import locked
 from askwell_worker.context import WorkerContext
 from askwell_worker.engine.arrays import Ids, Vectors
 from askwell_worker.engine.classifiers import Classifier
+from askwell_worker.engine.evaluation.shift import compare_files
 from askwell_worker.engine.goals import goal_of
 from askwell_worker.engine.state import LearningState
 from askwell_worker.goal_store import read_checks
 from askwell_worker.models.loading import classifier_in_space, decision_of, load_finetuned
-from askwell_worker.snapshot import Snapshot, read_snapshot, read_state
+from askwell_worker.snapshot import Snapshot, read_examples, read_snapshot, read_state
 
 SLICE_SECONDS = 2.5
 BATCH_VECTORS, BATCH_TEXTS = 4000, 64  # answers wait while so many predictions are stored
@@ -71,7 +74,7 @@ def _unchanged(snapshot: Snapshot, model: ModelVersion, item_ids: Ids) -> Labell
     if not model.training or snapshot.project.goal.kind == "label_all":
         return {}
     with snapshot.context.database.snapshot() as db:
-        stored = batch_predict.stored_batch(db, snapshot.project)
+        stored = published_batch(db, snapshot.project.id)
         if stored is None or stored.model_id != model.id:
             return {}
         rows = select(Prediction).where(Prediction.sweep_id == stored.id, Prediction.item_id.in_(item_ids.tolist()))
@@ -93,12 +96,15 @@ def _finish(snapshot: Snapshot, batch: BatchPrediction) -> None:
     with snapshot.context.database.session() as db:
         files = [run.id for run in shown_files(db, snapshot.project) if run.use != Use.TEST]
         bands = batch_predict.count_bands(db, batch, files)
+        comparisons = compare_files(snapshot.pool, read_examples(db, batch.project_id).ids)
+        summaries = summarise_files(db, snapshot.project, batch, snapshot.imports, comparisons)
         with locked(db, batch.project_id):
             stored = db.get(BatchPrediction, batch.id)
             if stored is None or import_ids(db, batch.project_id) != list(snapshot.imports):
                 return
             stored.imports = [] if stored.partial else list(snapshot.imports)
             stored.bands = bands
+            stored.files = summaries
             stored.finished_at = now()
         for old in db.scalars(
             select(BatchPrediction.id).where(

@@ -1,4 +1,4 @@
-"""JSON Lines and CSV."""
+"""JSON, JSON Lines and CSV."""
 
 import csv
 import io
@@ -34,7 +34,13 @@ def write_jsonl(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
             yield _as_json(row) + "\n"
 
 
-def _cell(value: Any, for_spreadsheet: bool) -> str:
+def write_json(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    yield "["
+    yield from (f"{',' * bool(at)}\n{_as_json(row)}" for at, row in enumerate(rows))
+    yield "\n]\n"
+
+
+def csv_cell(value: Any, for_spreadsheet: bool) -> str:
     if not isinstance(value, str):
         return str(value) if type(value) is int else as_text(value)
     return f"'{value}" if for_spreadsheet and _FORMULA.match(value) else value
@@ -45,13 +51,15 @@ def unguarded(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
-def write_csv(header: Sequence[str], rows: Iterable[Sequence[Any]], *, for_spreadsheet: bool) -> Iterator[str]:
+def write_csv(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], *, for_spreadsheet: bool, separator: str = ","
+) -> Iterator[str]:
     if for_spreadsheet:
         yield "\ufeff"  # Excel reads UTF-8 only after a byte-order mark
     line = io.StringIO()
-    writer = csv.writer(line)
+    writer = csv.writer(line, delimiter=separator)
     for row in chain([header], rows):
-        writer.writerow([_cell(value, for_spreadsheet) for value in row])
+        writer.writerow([csv_cell(value, for_spreadsheet) for value in row])
         yield line.getvalue()
         line.seek(0)
         line.truncate()
