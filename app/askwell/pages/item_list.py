@@ -23,7 +23,7 @@ from askwell.text import IdOrBlank, Input, OrBlank
 from askwell.web.access import Me, ResearchProject
 from askwell.web.cards import cards_of
 from askwell.web.context import EXPORT_TURN, WORKER_TURN, AppDatabase, AppSettings, Db, PathId
-from askwell.web.downloads import as_download
+from askwell.web.downloads import selection_download
 from askwell.web.rendering import redirect, render
 
 router = APIRouter(prefix="/projects/{project_id}")
@@ -178,4 +178,4 @@ def export_selection(
     only = bulk.selection(db, project, wanted, wanted.item_ids or None).all_ids()
     choice = Choice(format=wanted.format, rows=Rows.ALL if wanted.rest else Rows.LABELLED)
     spool = exports.export(db, database, settings, project=project, choice=choice, only=only)
-    return as_download(spool, project, choice.format, "-selection")
+    return selection_download(spool, project, choice.format)
