@@ -17,6 +17,15 @@ def with_items(admin, count, **settings):
     return project
 
 
+def themes_of(project, **query):
+    """The first request has the worker find them."""
+    project.results("/themes", **query)
+    project.person.installation.settle()
+    reply = ok(project.call("GET", "/themes", params=query))
+    assert reply["state"] == "ready", reply
+    return reply["results"]
+
+
 def label_truthfully(project, count):
     """With the worker catching up after each answer. Gives the texts that were asked about."""
     texts = []

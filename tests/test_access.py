@@ -9,7 +9,7 @@ from askwell.server import create_app
 from askwell.settings import Settings
 from askwell.web.access import require_rules
 from tests.conftest import Inline
-from tests.data import with_items
+from tests.data import themes_of, with_items
 from tests.harness import Project, as_csv, ok
 from tests.language_model import cancelled_trial
 from tests.suggested import suggest
@@ -80,6 +80,7 @@ OPENED = {
         *(f"GET {prefix}/models/{{model_id}}/download" for prefix in ("", "/api/v1")),
         *("POST /models/{model_id}", "PATCH /api/v1/models/{model_id}", f"GET /api/v1{P}/models/recommended"),
         f"GET /api/v1{P}/suggestions/runs",
+        *(f"{method} {prefix}{P}/themes" for method in ("GET", "POST") for prefix in ("", "/api/v1")),
         *(f"POST /api/v1{P}/predict", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
         *(f"GET {P}/questions", f"GET {P}/questions/{{query_id}}", f"POST {P}/questions/{{query_id}}"),
         *(f"GET {prefix}{P}/items/{{item_id}}/image" for prefix in ("", "/api/v1")),
@@ -130,6 +131,8 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
         allowed = RANKS[RANKS.index(lowest.get(name, "owner")) :]
         if "{task_id}" in route.path or "{token_id}" in route.path:
             allowed = []  # they are someone else's
+        if "{theme_id}" in route.path:
+            ids["theme_id"] = themes_of(project)[0]["id"]
         refused = [rank for rank in RANKS if rank not in allowed]
         allowed = [rank for rank in allowed if rank in (allowed[0], "admin")]  # to try those between takes long
         replies = {}

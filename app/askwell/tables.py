@@ -12,6 +12,7 @@ from askwell.models import tables as models
 from askwell.projects import tables as projects
 from askwell.review import tables as review
 from askwell.suggestions import tables as suggestions
+from askwell.themes import tables as themes
 
 __all__ = [
     "Base",
@@ -26,4 +27,5 @@ __all__ = [
     "projects",
     "review",
     "suggestions",
+    "themes",
 ]

@@ -68,7 +68,8 @@ class Snapshot:
     @cached_property
     def label_vectors(self) -> dict[int, Vector] | None:
         """The names' vectors, or None until they are embedded. Only texts can be compared with a label's name."""
-        return label_names.load(self.store.folder, self.project) if self.project.kind == Kind.TEXT else {}
+        has_names = self.project.kind == Kind.TEXT and not self.project.needs_labels
+        return label_names.load(self.store.folder, self.project) if has_names else {}
 
     @cached_property
     def stats_stamp(self) -> str:

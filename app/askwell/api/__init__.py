@@ -15,6 +15,7 @@ from askwell.api import (
     review,
     status,
     suggestions,
+    themes,
     trail,
 )
 
@@ -35,6 +36,7 @@ OTHER_ROUTERS = [
         review,
         status,
         suggestions,
+        themes,
         trail,
     )
 ]

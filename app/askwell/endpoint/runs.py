@@ -14,6 +14,7 @@ from askwell.errors import Conflict, Invalid, NotFound
 from askwell.jobs import service as jobs
 from askwell.jobs.kinds import SuggestParams
 from askwell.kinds import Kind
+from askwell.projects.labels import require_labels
 from askwell.projects.locking import editing, locked
 from askwell.projects.tables import Project, ProjectState
 from askwell.settings import Settings
@@ -78,6 +79,7 @@ def start(db: Session, settings: Settings, *, project_id: int, limit: int | None
                 "no_consent",
                 f"No admin has agreed that this project's texts are sent to {settings.llm_host} (use_endpoint).",
             )
+        require_labels(project)
         if running(db, project.id):
             raise Conflict("already_running", "The endpoint is at work on this project. Wait for that, or cancel it.")
         if not project.item_count:

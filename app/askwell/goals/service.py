@@ -62,6 +62,8 @@ def _classifier_goal(db: Session, project: Project) -> GoalOut:
 
 def goal_of(db: Session, project: Project) -> GoalOut:
     goal = project.goal
+    if project.needs_labels:
+        return GoalOut(**goal.model_dump(), sentence="The project needs two labels first.")
     if isinstance(goal, ClassifierGoal):
         return _classifier_goal(db, project)
     if not project.item_count or (status := current_status(db, project)) is None:

@@ -55,7 +55,7 @@ def situation_of(
         state=project.state,
         needs_file=not has_corpus(db, project.id),
         importing=bool(imports_in(db, project.id, ImportState.RUNNING)),
-        needs_labels=not project.labels,
+        needs_labels=project.needs_labels,
         needs_people=bool(holds.stuck_items) or (project.overlap > max(1, holds.team) and not project.ended),
         has_team=holds.team > 0,
         has_budget=project.can_start or project.held > 0 or project.reserved > 0,

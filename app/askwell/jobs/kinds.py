@@ -61,6 +61,10 @@ class SuggestParams(NamedTuple):
     run_id: int
 
 
+class ThemesParams(NamedTuple):
+    among: str
+
+
 class JobKind(StrEnum):
     lane: Lane
     runs: Runs
@@ -85,6 +89,7 @@ class JobKind(StrEnum):
     PREDICT = "predict", Lane.REQUEST, Runs.ONCE, PredictParams
     INSPECT = "inspect", Lane.REQUEST, Runs.ONCE, InspectParams
     EXPLAIN = "explain", Lane.REQUEST, Runs.ONCE, ExplainParams
+    THEMES = "themes", Lane.REQUEST, Runs.IN_SLICES, ThemesParams
     SUGGEST = "suggest", Lane.ENDPOINT, Runs.IN_SLICES, SuggestParams
 
 

@@ -24,7 +24,7 @@ def mark_earlier_work(db: Session, project: Project, added: Sequence[Label]) -> 
     """
     if not (project.multiple and added):
         return
-    newest_id = max(label.id for label in project.every_label if label not in added)
+    newest_id = max((label.id for label in project.every_label if label not in added), default=0)
     for table in (Answer, Ruling):
         unmarked = update(table).where(table.project_id == project.id, table.newest_label_id.is_(None))
         db.connection().execute(unmarked.values(newest_label_id=newest_id))

@@ -52,6 +52,7 @@ AWAITING_OTHERS = NoTask(
 ITEMS_LEASED = NoTask("waiting", "items_leased", "Others are working on the last items. Some may come back.")
 IMPORTING = NoTask("waiting", "importing", "A file is being imported.")
 NO_ITEMS = NoTask("waiting", "no_items", "This project has no items yet. An admin needs to add a file.")
+NEEDS_LABELS = NoTask("waiting", "needs_labels", "This project needs two labels before labelling can start.")
 WORKER_DOWN = NoTask("waiting", "worker_down", "The worker that prepares items is not running. Please tell an admin.")
 WORKER_FAILED = NoTask(
     "waiting", "worker_failed", "Preparing items has failed. The project's overview tells an admin why."
@@ -116,6 +117,8 @@ def _only_skipped_left(db: Session, project: Project, user_id: int) -> bool:
 def why_barred(project: Project, user_id: int) -> NoTask | None:
     if project.state != ProjectState.ACTIVE:
         return PAUSED if project.state == ProjectState.PAUSED else ARCHIVED
+    if project.needs_labels:
+        return NEEDS_LABELS
     return SET_ASIDE if user_id in project.set_aside else None
 
 

@@ -17,6 +17,7 @@ from askwell.jobs import service as jobs
 from askwell.kinds import TFIDF, Kind
 from askwell.models.service import current_model, current_space
 from askwell.models.tables import FINETUNED, Assessment, Training, TrainingState
+from askwell.projects.labels import require_labels
 from askwell.projects.locking import editing, locked
 from askwell.projects.tables import Project, ProjectState
 from askwell.stages import due_stage
@@ -148,6 +149,7 @@ def start_due(db: Session, project: Project, *, labels_settled: bool) -> None:
 def train_now(db: Session, *, project_id: int, generator: bool) -> Training:
     """Starts a training, or gives the one that is already running."""
     with editing(db, project_id) as project:
+        require_labels(project)
         if project.kind != Kind.TEXT:
             raise Conflict(
                 "nothing_to_train",

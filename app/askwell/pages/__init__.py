@@ -18,6 +18,7 @@ from askwell.pages import (
     review,
     single_sign_on,
     suggestions,
+    themes,
     trail,
 )
 
@@ -41,6 +42,7 @@ OTHER_ROUTERS = [
         review,
         single_sign_on,
         suggestions,
+        themes,
         trail,
     )
 ]

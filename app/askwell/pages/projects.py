@@ -7,7 +7,6 @@ from sqlalchemy import select
 from askwell.accounts import service as accounts
 from askwell.accounts.tables import User
 from askwell.db import writing
-from askwell.errors import Invalid
 from askwell.formats.drafts import labels_in
 from askwell.formats.form_preview import preview_for_form
 from askwell.formats.records import Options
@@ -73,8 +72,6 @@ def create_project(
     draft = file.draft(settings, upload, options, user_id=me.id)
     if not labels:
         labels = [{"name": name} for name in uploads.read_upload(settings, upload, labels_in, options=options)]
-    if not labels:
-        raise Invalid("no_labels", "The file has no labels, so write them here: at least two.")
     values = settings_in(form, kind) | {"labels": labels, "kind": kind}
     if file.checking and values["strategy"] in (None, "auto"):
         values["strategy"] = CHECKING
@@ -83,7 +80,7 @@ def create_project(
     with writing(db):
         project = project_settings.create_project(db, given=given, settings=settings, user_id=me.id)
         import_requests.start_import(db, project_id=project.id, draft=draft)
-    return redirect(request, f"/projects/{project.id}")
+    return redirect(request, f"/projects/{project.id}{'' if given.labels else '/themes'}")
 
 
 @router.get("/projects/{project_id}/settings")

@@ -17,11 +17,18 @@ def label_named(project: Project, name: str) -> Label:
     if label := find_label(project, name):
         return label
     names = listed([label.name for label in project.labels])
-    raise Invalid("unknown_label", f"This project has no label {name!r}. Its labels are {names}.")
+    known = f"Its labels are {names}." if names else "It has no labels yet."
+    raise Invalid("unknown_label", f"This project has no label {name!r}. {known}")
+
+
+def require_labels(project: Project) -> None:
+    if project.needs_labels:
+        raise Conflict("needs_labels", "This project needs two labels first. Its themes can help to find some.")
 
 
 def labels_named(project: Project, names: Iterable[str]) -> LabelSet:
     """The set that an answer or a ruling gives."""
+    require_labels(project)
     label_ids = frozenset(label_named(project, name).id for name in names)
     if len(label_ids) != 1 and not project.multiple:
         raise Invalid("one_label_only", "This project takes exactly one label an item.")

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, AliasPath, BaseModel, Field, model_validator
 
 from askwell.projects.keys import KEYS
-from askwell.projects.tables import Role
+from askwell.projects.tables import MIN_LABELS, Role
 from askwell.text import IdOrBlank, Input, Name, Note, fold
 
 MAX_LABELS = 1000
@@ -60,8 +60,8 @@ class MergeIn(Input):
 
 
 def distinct_labels(labels: list[LabelIn]) -> list[LabelIn]:
-    if not 2 <= len(labels) <= MAX_LABELS:
-        raise ValueError(f"A project needs at least two labels, and may have {MAX_LABELS:,}")
+    if labels and not MIN_LABELS <= len(labels) <= MAX_LABELS:
+        raise ValueError(f"A project starts with none or at least two labels, and may have {MAX_LABELS:,}")
     seen = set()
     for label in labels:
         if fold(label.name) in seen:

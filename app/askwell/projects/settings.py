@@ -106,9 +106,9 @@ CLEARABLE = {name for name, setting in SETTINGS.items() if Trait.CLEARABLE in se
 
 
 class ProjectIn(ProjectSettings):
-    """Only `name`, `budget` and `labels` are needed."""
+    """Only `name` and `budget` are needed. Nobody is asked until the project has two labels."""
 
-    labels: Annotated[list[LabelIn], AfterValidator(distinct_labels)]
+    labels: Annotated[list[LabelIn], AfterValidator(distinct_labels)] = Field(default=[])
     kind: Kind = Kind.TEXT
 
 

@@ -15,6 +15,8 @@ from askwell.parameters import Parameters
 from askwell.projects.label_sets import LabelSet, only_label
 from askwell.strategies import MAX_EMPTY_BATCHES, STRATEGIES, Pipeline
 
+MIN_LABELS = 2  # before anyone is asked
+
 
 class Label(Base):
     __tablename__ = "labels"
@@ -70,7 +72,7 @@ class LabelIndex:
 
     @cached_property
     def newest_id(self) -> int:
-        return max(label.id for label in self.in_use)
+        return max((label.id for label in self.in_use), default=0)
 
     def names_of(self, label_ids: LabelSet) -> list[str]:
         in_use = {self.merged_into.get(label_id, label_id) for label_id in label_ids}
@@ -170,6 +172,11 @@ class Project(Base):
     @property
     def labels(self) -> list[Label]:
         return self.label_index.in_use
+
+    @property
+    def needs_labels(self) -> bool:
+        """It began with none, and has too few to ask about or to learn."""
+        return len(self.labels) < MIN_LABELS
 
     @property
     def label_names(self) -> dict[int, str]:

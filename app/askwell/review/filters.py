@@ -38,6 +38,8 @@ from askwell.review.flags import open_flags
 from askwell.review.matching import any_cell_contains, cell_contains, cell_is, contains, words_of
 from askwell.review.tables import Flag
 from askwell.text import IdOrBlank, Name, Note, OrBlank
+from askwell.themes.service import get_theme
+from askwell.themes.tables import ThemeItem
 
 Confidence = Annotated[
     Annotated[float, Field(ge=0, le=1)] | None, BeforeValidator(lambda given: None if given == "" else given)
@@ -73,6 +75,7 @@ class ItemFilter(CommonFilter):
     show: Annotated[Show | None, OrBlank, Field(description="`suspect` lists the likeliest errors first.")] = None
     use: Annotated[Use | None, OrBlank] = None
     import_id: Annotated[IdOrBlank, Field(description="The items that this file has a row for.")] = None
+    theme: Annotated[IdOrBlank, Field(description="The items of the theme with this id.")] = None
     column: Annotated[Note | None, OrBlank, Field(description="A column of the files, to compare with `value`.")] = None
     match: Annotated[Literal["is", "contains"] | None, OrBlank, Field(description="By default, `is`.")] = None
     value: Annotated[Note, Field(description="In any letter case.")] = ""
@@ -206,6 +209,8 @@ def rules_for(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rul
         yield Rule(Item.use == wanted.use)
     if wanted.label:
         yield _on_the_item(project, LABELLED & has_label(Item.label_ids, label_named(project, wanted.label).id))
+    if wanted.theme:
+        yield has_row(ThemeItem.item_id, ThemeItem.theme_id == get_theme(db, project, wanted.theme).id)
     if wanted.unknown:
         unknown = select(Item.id).where(unknown_for(project, label_named(project, wanted.unknown))).correlate(None)
         yield Rule((Item.id + 0).in_(unknown), unknown)

@@ -12,6 +12,7 @@ class SourceKind(StrEnum):
     OLD_LABELS = "old_labels"  # a file's label column, which came in to be checked
     API = "api"
     ENDPOINT = "endpoint"
+    THEMES = "themes"
 
 
 class SuggestionSource(Base):

@@ -31,6 +31,8 @@ from askwell.random_sample import ENOUGH_DRAWN
 from askwell.settings import Settings
 from askwell.suggestions import files as suggestion_files
 from askwell.text import fold
+from askwell.themes import service as themes
+from askwell.themes.tables import Among
 from askwell.workflows.paper_items import take_fuller_texts
 from askwell.workflows.seed_charges import charge_seeds
 
@@ -91,6 +93,8 @@ def _publish(db: Session, run: Import, report: ImportReport, papers: PaperMatche
         if run.use == Use.POOL and report.added and project.drawn >= ENOUGH_DRAWN:
             project.chosen = project.drawn = 0  # the sample must catch up with the new items
         jobs.retry_and_refill(db, project)
+        if project.needs_labels:  # so that they are ready when the user looks
+            themes.request_if_due(db, project, Among.ALL)
 
 
 def _remove_unpublished(db: Session, project_id: int) -> None:

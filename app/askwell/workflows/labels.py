@@ -19,7 +19,7 @@ from askwell.projects.label_sets import NO_LABELS, has_label
 from askwell.projects.labels import find_label, get_label, label_named, require_free_key
 from askwell.projects.locking import editing
 from askwell.projects.schemas import MAX_LABELS, LabelIn, LabelPatch
-from askwell.projects.tables import Label, Project
+from askwell.projects.tables import MIN_LABELS, Label, Project
 from askwell.review.proposals import answers_proposing
 from askwell.suggestions import store as suggestions
 from askwell.text import fold, validated
@@ -109,17 +109,27 @@ def edit_labels(
 ) -> None:
     """Makes all of the changes, or none."""
     with editing(db, project_id) as project:
+        had_enough = not project.needs_labels
         if deleted:
             _delete_labels(db, project, deleted)
         _change_labels(db, project, patches)
         if added:
             add_label(db, project_id=project.id, given=added)
-        if len(project.labels) < 2:
+        if had_enough and project.needs_labels:
             raise Conflict("too_few_labels", "A project needs at least two labels.")
 
 
 def delete_label(db: Session, *, project_id: int, label_id: int) -> None:
     edit_labels(db, project_id=project_id, patches={}, deleted={label_id}, added=None)
+
+
+def delete_if_unused(db: Session, project: Project, label_ids: Set[int]) -> None:
+    """Once the work has begun, the project also keeps the labels that it would have too few without."""
+    needed = {*used_label_ids(db, project), project.focus_label_id}
+    spare = {label.id for label in project.labels if label.id in label_ids and label.id not in needed}
+    has_begun = project.spent or project.reserved
+    if spare and (not has_begun or len(project.labels) - len(spare) >= MIN_LABELS):
+        _delete_labels(db, project, spare)
 
 
 def _merge_in_answers(db: Session, project: Project, gone: Label, kept: Label) -> None:
@@ -136,7 +146,7 @@ def merge_label(db: Session, *, project_id: int, label_id: int, into: str) -> La
     with editing(db, project_id) as project:
         gone = get_label(project, label_id)
         kept = label_named(project, into)
-        if gone is kept or len(project.labels) <= 2:
+        if gone is kept or len(project.labels) <= MIN_LABELS:
             raise Conflict("cannot_merge", "Merge a label into another one, and leave at least two.")
         _require_no_import(db, project, "Merge the labels")
         _merge_in_answers(db, project, gone, kept)
@@ -161,7 +171,7 @@ def _append_label(db: Session, project: Project, given: LabelIn) -> Label:
     if len(project.labels) >= MAX_LABELS:
         raise Conflict("too_many_labels", f"A project may have {MAX_LABELS:,} labels. Is that the right column?")
     require_free_key(project, given.key)
-    position = project.every_label[-1].position + 1
+    position = project.every_label[-1].position + 1 if project.every_label else 0
     label = Label(
         name=given.name,
         folded=fold(given.name),

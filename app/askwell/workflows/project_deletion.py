@@ -33,6 +33,7 @@ from askwell.review.tables import BulkAction, Flag
 from askwell.settings import Settings
 from askwell.suggestions.tables import SuggestionSource
 from askwell.text import fold
+from askwell.themes.tables import Clustering, Theme
 
 
 def delete_project(db: Session, *, project_id: int, confirm: str) -> None:
@@ -41,7 +42,7 @@ def delete_project(db: Session, *, project_id: int, confirm: str) -> None:
             raise Invalid("not_confirmed", f"To delete this project, type its name: {project.name}")
         project.state, project.guidelines = ProjectState.DELETED, ""
         db.execute(update(Import).where(Import.project_id == project.id).values(state=ImportState.REMOVED))
-        for table in (Membership, Job, Change, EditedPrompt, Run):
+        for table in (Membership, Job, Change, EditedPrompt, Run, Clustering):
             db.execute(delete(table).where(table.project_id == project.id))
         trail.record(db, project.id, "project deleted", name=project.name, spent=project.spent)
         jobs.request(db, project_id=project.id, params=PurgeParams())
@@ -66,7 +67,7 @@ def purge(db: Session, settings: Settings, *, project_id: int) -> None:
     keys = (Answer.task_id, Finding.item_id, Assessment.project_id, ModelRevision.project_id)
     of_goal = (GoalStatus.project_id, GoalCheck.id)
     tables = (LedgerEntry, Task, Query, Flag, Ruling, Item, BatchPrediction, ModelVersion, Training, Space, Label)
-    for key in (*keys, *of_goal, *(table.id for table in tables), SuggestionSource.id, BulkAction.id):
+    for key in (*keys, *of_goal, *(table.id for table in tables), Theme.id, SuggestionSource.id, BulkAction.id):
         delete_in_chunks(db, key, key.class_.project_id == project_id)
     shutil.rmtree(settings.models_dir / f"project-{project_id}", ignore_errors=True)
     with writing(db):

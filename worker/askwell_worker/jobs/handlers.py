@@ -24,6 +24,7 @@ from askwell_worker.jobs import (
     shares,
     similar,
     suggest,
+    themes,
     train,
 )
 from askwell_worker.runner import running
@@ -49,6 +50,7 @@ HANDLERS: dict[JobKind, running.Handler] = {
     JobKind.ASSESS: assess.assess,
     JobKind.SIMILAR: similar.similar,
     JobKind.SHARES: shares.shares,
+    JobKind.THEMES: themes.find_themes,
     JobKind.PACKAGE: package.package,
     JobKind.PURGE: _purge,
     JobKind.IMPORT: _import,

@@ -112,6 +112,16 @@ def _waits_for_vectors(snapshot: Snapshot, state: LearningState) -> bool:
     return lost or unstarted or len(snapshot.urgently_unembedded(state.examples, state.queries)) > 0
 
 
+def _only_plan(snapshot: Snapshot, state: LearningState) -> None:
+    """A project with too few labels has nothing to fit or to ask, but its items are embedded meanwhile."""
+    vectors_needed = _waits_for_vectors(snapshot, state)
+    with snapshot.context.database.session() as db, locked(db, snapshot.project.id) as project:
+        if _still_holds(db, project, snapshot):
+            queue.clear_ready(db, project)
+            project.refilled_revision = snapshot.project.revision
+            plan(db, project, vectors_needed=vectors_needed)
+
+
 def refill(context: WorkerContext, job: Job) -> dict[str, float]:
     start = time.monotonic()
     with context.database.snapshot() as db:
@@ -121,6 +131,9 @@ def refill(context: WorkerContext, job: Job) -> dict[str, float]:
         checks = read_checks(db, snapshot)
         kinds = [kind for kind in CLASSIFIERS if kind in (LINEAR, snapshot.project.classifier)]
         current = {kind: current_model(db, job.project_id, kind) for kind in kinds}
+    if snapshot.project.needs_labels:
+        _only_plan(snapshot, state)
+        return {"rest_seconds": 0}
     classifiers, versions = {}, {}
     for kind in kinds if state.can_fit else ():
         classifiers[kind], versions[kind] = refit(snapshot, state, test, kind, current[kind])

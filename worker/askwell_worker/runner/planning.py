@@ -65,6 +65,8 @@ def plan(db: Session, project: Project, *, vectors_needed: bool = False, fitted:
     space = current_space(db, project.id)
     if vectors_needed or space.embedded < project.item_count:
         _ask_for(jobs[JobKind.EMBED], urgent=vectors_needed or space.embedded == 0)
+    if project.needs_labels:
+        return
     trainings.start_due(db, project, labels_settled=fitted and not vectors_needed)
     if jobs[JobKind.ASSESS].result.get("revision", 0) < project.refilled_revision:
         _ask_for(jobs[JobKind.ASSESS], urgent=False)

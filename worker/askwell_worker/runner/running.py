@@ -26,7 +26,15 @@ log = logging.getLogger(__name__)
 
 MAX_KILLS = 3  # a job that takes its worker down this often is not simply started again
 MAX_PAUSE_SECONDS = 300
-USE_NO_DEVICE = (JobKind.REFILL, JobKind.ASSESS, JobKind.SHARES, JobKind.IMPORT, JobKind.PURGE, JobKind.SUGGEST)
+USE_NO_DEVICE = (
+    JobKind.REFILL,
+    JobKind.ASSESS,
+    JobKind.SHARES,
+    JobKind.THEMES,
+    JobKind.IMPORT,
+    JobKind.PURGE,
+    JobKind.SUGGEST,
+)
 
 Handler = Callable[[WorkerContext, Job], dict[str, Any] | None]  # gives the job's result
 
