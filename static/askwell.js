@@ -27,11 +27,6 @@ document.addEventListener("htmx:error", (event) => {
   if (source) report(source, "The server cannot be reached. Nothing on this page is lost.");
 });
 
-// A page that refreshes itself leaves its folds as the reader has them.
-document.addEventListener("htmx:before:morph:attr", (event) => {
-  if (event.detail.attrName === "open" && event.target.matches("details")) event.preventDefault();
-});
-
 // In a question, {name} stands for what is chosen in the form's list of that name.
 document.addEventListener("htmx:confirm", ({ detail: { ctx } }) => {
   ctx.confirm = ctx.confirm.replace(/{(\w+)}/g, (_, name) => ctx.sourceElement.elements[name].selectedOptions[0].text);

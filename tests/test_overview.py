@@ -11,7 +11,7 @@ from askwell.jobs.kinds import Lane
 from askwell.projects.tables import ProjectState
 from askwell.web.charts import round_ticks
 from askwell_worker.main import heartbeat
-from tests.data import CLASSES, DEMO, TRUTH, numbered, with_items
+from tests.data import CLASSES, DEMO, MOODS, TOY, TRUTH, numbered, with_items
 from tests.harness import as_csv, ok
 
 
@@ -46,7 +46,8 @@ def next_step(project):
         ({"state": ProjectState.ARCHIVED, "disputed": 2}, "download"),
         ({"budget_lacks": 1, "disputed": 2, "has_budget": False}, "raise_budget settle_disputes"),
         ({"likely_errors": 40, "disputed": 12, "flagged": 1}, "settle_disputes check_errors label read_flags invite"),
-        ({"likely_errors": 2}, "label check_errors invite"),
+        ({"likely_errors": 40, "has_answers": True}, "label check_errors invite"),
+        ({"likely_errors": 2, "has_answers": True, "levelled_off": True}, "check_errors download label invite"),
         ({"likely_errors": 2, "has_questions": False, "has_result": True}, "check_errors download add_file"),
         ({"likely_errors": 40, "reached": True}, "download check_errors"),
         ({"levelled_off": True, "has_team": True}, "download label"),
@@ -98,6 +99,26 @@ def test_a_later_file_is_the_next_step_until_the_usual_labelling_goes_on(site, a
         task = project.task()
         ok(project.answer(task, TRUTH[task["item"]["text"]]))
         assert next_step(project)[0] == step
+
+
+def test_a_file_s_wrong_labels_are_the_next_step_and_their_corrections_are_counted(site, admin):
+    project = admin.create(MOODS)
+    flipped = [(text, "odd" if mood == "good" else "good") for text, mood in TOY[:3]]
+    project.load(as_csv(flipped + TOY[3:120]), use="seed")
+    site.assess()
+    pages = admin.sign_in()
+    assert next_step(project) == ("check_errors", "Look at 3 likely errors")
+    for text, mood in TOY[:3]:
+        ok(project.rule(project.item(text)["id"], mood))
+    assert next_step(project) == ("download", "Download the model")
+    page = pages.get(project.path).text
+    assert "Reviewers have corrected 3 labels." in page and "Nobody has answered" not in page
+
+
+def test_a_project_with_no_labels_is_sent_to_its_themes(admin):
+    project = with_items(admin, 3, labels=[])
+    admin.sign_in()
+    assert next_step(project) == ("name_labels", "Name labels from themes")
 
 
 def test_the_workers_details_appear_only_when_something_is_wrong(site, admin):

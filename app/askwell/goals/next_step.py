@@ -5,8 +5,6 @@ from typing import Literal, NamedTuple
 
 from askwell.projects.tables import ProjectState
 
-MANY_ERRORS = 10  # from which checking labels gains more than adding some
-
 StepName = Literal[
     "await_import",
     "add_file",
@@ -46,6 +44,7 @@ class Situation:
     budget_lacks: int = 0  # answers, to finish what has been paid for
     goal_lacks_budget: bool = False
     has_questions: bool = True  # there is something left to ask
+    has_answers: bool = False
     has_result: bool = False  # an item is labelled
     reached: bool = False
     levelled_off: bool = False
@@ -70,6 +69,8 @@ def steps_in(now: Situation) -> list[Step]:
     can_ask = now.state == ProjectState.ACTIVE and now.has_budget
     wants_answers = now.has_questions and not now.reached
     errors = Step("check_errors", now.likely_errors)
+    # A model that is still learning doubts many of the hard items that it chose, though their labels are right.
+    trusts_doubts = now.levelled_off or not now.has_questions or not now.has_answers
     in_order = [
         (Step("download"), now.reached),
         # What holds other people up
@@ -83,15 +84,15 @@ def steps_in(now: Situation) -> list[Step]:
         # The work itself
         (Step("label_queued", now.queued), now.queued and can_ask),
         (Step("see_file"), now.new_file),
-        (errors, now.likely_errors >= MANY_ERRORS),
+        (errors, now.likely_errors and trusts_doubts),
         (Step("download"), now.levelled_off),
         (Step("label"), wants_answers and can_ask),
         (Step("raise_budget"), now.goal_lacks_budget),
         # What is left when no more can be asked
-        (errors, now.likely_errors),
         (Step("read_flags", now.flagged), now.flagged),
         (Step("download"), now.has_result and not (wants_answers and can_ask)),
         (Step("raise_budget"), wants_answers and not now.has_budget),
+        (errors, now.likely_errors),
         (Step("add_file"), not now.has_questions),
         (Step("invite"), wants_answers and can_ask and not now.has_team),
     ]

@@ -4,7 +4,8 @@ import math
 
 from askwell.goal_kinds import FindAllGoal, GoalSpec, LabelAllGoal, SharesGoal
 from askwell.goals.tables import GoalStatus
-from askwell.progress.service import Progress
+from askwell.models.tables import ModelVersion
+from askwell.progress.service import CurvePoint, Progress
 
 
 def percent(share: float) -> str:
@@ -41,14 +42,19 @@ def title_of(goal: GoalSpec) -> str:
     return "Train a classifier"
 
 
-def classifier_sentence(progress: Progress) -> str:
-    if not progress.curve:
-        advice = "" if progress.advice.state == "too_early" else progress.advice.sentence
-        return f"No model has been measured yet. {advice}".strip()
-    last = progress.curve[-1]
-    score = last.micro_f1 or last.accuracy
-    claim = "The model's micro-F1 is about {:.0%}" if last.micro_f1 else "The model gets about {:.0%} of items right"
-    return f"{claim.format(score.value)} ({score.low:.0%} to {score.high:.0%}). {progress.advice.sentence}"
+def _score(point: CurvePoint) -> str:
+    score = point.micro_f1 or point.accuracy
+    claim = "The model's micro-F1 is about {:.0%}" if point.micro_f1 else "The model gets about {:.0%} of items right"
+    return f"{claim.format(score.value)} ({score.low:.0%} to {score.high:.0%})."
+
+
+def classifier_sentence(progress: Progress, model: ModelVersion | None) -> str:
+    if progress.curve:
+        return f"{_score(progress.curve[-1])} {progress.advice.sentence}"
+    if model is None:
+        return "There is no model yet."
+    unmeasured = f"The model has learnt from {counted(model.trained_on, 'item')}, and is not measured yet."
+    return unmeasured if progress.advice.state == "too_early" else f"{unmeasured} {progress.advice.sentence}"
 
 
 def _claim(goal: GoalSpec, status: GoalStatus, *, reached: bool) -> str:

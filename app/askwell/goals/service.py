@@ -10,6 +10,7 @@ from askwell.goal_kinds import ClassifierGoal
 from askwell.goals.sentences import budget_warning, classifier_sentence, sentence_of
 from askwell.goals.tables import GoalStatus
 from askwell.items.service import import_ids
+from askwell.models.service import refitted_model
 from askwell.progress.service import progress_of
 from askwell.projects.tables import GoalState, Project
 from askwell.text import digest_of
@@ -55,9 +56,8 @@ def current_status(db: Session, project: Project) -> GoalStatus | None:
 def _classifier_goal(db: Session, project: Project) -> GoalOut:
     progress = progress_of(db, project)
     accuracy = progress.curve[-1].accuracy if progress.curve else None
-    return GoalOut(
-        kind=project.goal.kind, estimate=accuracy.value if accuracy else None, sentence=classifier_sentence(progress)
-    )
+    sentence = classifier_sentence(progress, refitted_model(db, project))
+    return GoalOut(kind=project.goal.kind, estimate=accuracy.value if accuracy else None, sentence=sentence)
 
 
 def goal_of(db: Session, project: Project) -> GoalOut:
