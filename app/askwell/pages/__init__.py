@@ -21,6 +21,7 @@ from askwell.pages import (
     review,
     single_sign_on,
     suggestions,
+    themes,
     trail,
 )
 
@@ -47,6 +48,7 @@ OTHER_ROUTERS = [
         review,
         single_sign_on,
         suggestions,
+        themes,
         trail,
     )
 ]
