@@ -10,6 +10,7 @@ from askwell.review import search
 from askwell.upkeep.checks import problems
 from tests.data import CLASSES, DEMO, with_items
 from tests.harness import as_csv, ok
+from tests.test_review import texts
 
 SHOPS = ["Köln", "KÖLN Süd", '100% "a_b"', ""]
 
@@ -18,7 +19,7 @@ def ids(project, **query):
     """Of all pages."""
     found, cursor = [], 0
     while cursor is not None:
-        page = ok(project.call("GET", "/items", params=query | {"cursor": cursor, "limit": 9}))
+        page = ok(project.call("GET", "/items", params=query | {"cursor": cursor, "limit": 11}))
         found, cursor = found + [item["id"] for item in page["results"]], page["next"]
     return found
 
@@ -99,8 +100,8 @@ def test_a_cell_is_found_by_its_number_and_not_by_a_longer_one(admin):
     project = admin.create()
     rows = [{"text": "a", "n": 1, "tags": ["ui", "bug"]}, {"text": "b", "n": 12}, {"text": "c", "tags": "x", "n": 1}]
     project.load("\n".join(map(json.dumps, rows)), "items.jsonl")
-    assert ids(project, column="n", value="1") == [1, 3]
-    assert ids(project, column="tags", value="bug", match="contains") == [1]
+    assert sorted(texts(project, column="n", value="1")) == ["a", "c"]
+    assert texts(project, column="tags", value="bug", match="contains") == ["a"]
 
 
 def test_items_are_queued_in_the_given_order_and_never_beyond_the_budget(admin):
@@ -113,7 +114,8 @@ def test_items_are_queued_in_the_given_order_and_never_beyond_the_budget(admin):
     for queued in (3, 0):
         assert ok(project.call("POST", "/items/queue", {"item_ids": [d, labelled, b, d, c]})) == {"queued": queued}
     for expected in (d, b):
-        assert (task := project.task())["item"]["id"] == expected
+        task = project.task()
+        assert task["item"]["id"] == expected
         ok(project.answer(task))
     assert project.next()["task"] is None
 
@@ -181,7 +183,7 @@ def test_review_s_addresses_give_the_same_list(admin):
     project, pages = with_items(admin, 12), admin.sign_in()
     for path in ("/items", "/review"):
         page = pages.get(f"{project.path}{path}?q=1&show=unlabelled&label=&origin=").text
-        assert re.findall(r'<li id="item-(\d+)', page) == ["2", "11", "12"]
+        assert sorted(re.findall(r">Item number (\d+)<", page)) == ["1", "10", "11"]
     assert "There are no predictions yet" in words(pages.get(f"{project.path}/items?sort=confidence"))
 
 

@@ -1,6 +1,8 @@
 """The queue of likely errors, and the estimate of those that remain."""
 
+import csv
 import html
+import io
 import random
 import re
 
@@ -78,8 +80,9 @@ def test_a_file_s_old_labels_are_checked_from_the_upload_to_the_end(site, admin,
     assert screen.number("remaining") < first.number("remaining")
     assert project.get("/budget")["spent"] == (len(seen) if use == "check" else 0)
     link = html.unescape(re.search(r'href="([^"]*)">Download', screen.text)[1])
-    rows = project.export(**dict(re.findall(r"&(\w+)=(\w+)", link)))
-    assert {row["text"]: row["label"] for row in rows} == OLD | {text: TRUTH[text] for text in found}
+    with site.answering():
+        rows = csv.DictReader(io.StringIO(pages.get(link).text))
+    assert {row["text"]: row["askwell_label"] for row in rows} == OLD | {text: TRUTH[text] for text in found}
     assert is_sound(site)
 
 

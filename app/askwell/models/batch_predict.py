@@ -15,6 +15,7 @@ from askwell.jobs import service as jobs
 from askwell.jobs.kinds import JobKind
 from askwell.jobs.waiting import await_worker
 from askwell.models import service as models
+from askwell.models.predictions import published_batch
 from askwell.models.tables import BatchPrediction, ModelVersion, Prediction
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project
@@ -127,7 +128,7 @@ def await_batch(db: Session, *, project_id: int) -> None:
 
 def await_every_file(db: Session, project: Project) -> None:
     """Waits only if the stored predictions leave out a file. They may be an earlier model's."""
-    batch = stored_batch(db, project)
+    batch = published_batch(db, project.id)
     if batch is None or not set(import_ids(db, project.id)) <= set(batch.imports or ()):
         await_batch(db, project_id=project.id)
 

@@ -13,7 +13,8 @@ from askwell.exports import service as exports
 from askwell.exports.choice import Choice, Format, Rows
 from askwell.items.service import imports_in
 from askwell.items.tables import ImportState
-from askwell.models.batch_predict import can_have_a_model, stored_batch
+from askwell.models.batch_predict import can_have_a_model
+from askwell.models.predictions import published_batch
 from askwell.pages.review import PAGE, LabelsForm, frame_of, rows_of
 from askwell.projects.labels import label_named, labels_named
 from askwell.projects.tables import Project
@@ -94,7 +95,7 @@ Selected = Annotated[SelectionForm, Form()]
 
 
 def _predictions_state(db: Session, project: Project, file_ids: list[int]) -> str:
-    if batch := stored_batch(db, project):
+    if batch := published_batch(db, project.id):
         return "whole" if set(file_ids) <= set(batch.imports or ()) else "partial"
     return "coming" if can_have_a_model(db, project) else "no_model"
 

@@ -1,12 +1,15 @@
 """The queue of likely errors, an item at a time."""
 
 from typing import Annotated, Literal
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel, Field
 from sqlalchemy.orm import Session
 
 from askwell.db import MAX_ID
+from askwell.exports.choice import Format, Rows, shown_files
+from askwell.items.tables import Use
 from askwell.jobs.service import failures, worker_alive
 from askwell.models.batch_predict import can_have_a_model
 from askwell.pages.review import LabelsForm, rows_of
@@ -46,12 +49,20 @@ class DecisionForm(LabelsForm):
 Here = Annotated[Place, Query()]
 
 
+def _download(db: Session, project: Project, old_labels: str | None) -> str:
+    """The query of an export with the corrections. A project of one file gets that file back as it was."""
+    files = [run for run in shown_files(db, project) if run.use != Use.TEST]
+    query = {"format": Format.ORIGINAL, "import_id": files[0].id} if len(files) == 1 else {"format": Format.CSV}
+    return urlencode(query | {"rows": Rows.ALL} | ({"fill_from": old_labels} if old_labels else {}))
+
+
 def _page(
     request: Request, db: Session, project: Project, place: Place, user_id: int, first: Doubted | None = None
 ) -> Response:
     queue = likely_errors.queue_of(db, project)
     offered = queue.likely + (queue.less_likely if place.more else [])
     doubted = first or next((one for one in offered if one.item_id not in place.skip), None)
+    sources = likely_errors.old_label_sources(db, project)
     return render(
         request,
         "review/likely_errors.html",
@@ -63,7 +74,7 @@ def _page(
         looked_at=likely_errors.count_verdicts(db, project),
         corrected=likely_errors.count_corrected(db, project),
         last=likely_errors.last_decided(db, project, user_id=user_id),
-        sources=(sources := likely_errors.old_label_sources(db, project)),
+        download=None if doubted else _download(db, project, sources[-1].name if sources else None),
         can_check=bool(sources) or can_have_a_model(db, project),
         up_to_date=likely_errors.is_up_to_date(db, project),
         worker_alive=worker_alive(db),

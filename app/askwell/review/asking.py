@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from askwell.accounts import trail
@@ -69,6 +69,8 @@ def ask_next(db: Session, project: Project, item_ids: Sequence[int]) -> list[int
     own = select(Item).where(Item.id.in_(item_ids), Item.project_id + 0 == project.id, published(), NEVER_ASKED)
     found = {item.id: item for item in db.scalars(own)}
     items = [found[item_id] for item_id in dict.fromkeys(item_ids) if item_id in found]
+    # Queries of one rank are served in the order of their ids, so the worker's ready ones give way to new ones.
+    db.execute(delete(Query).where(Query.item_id.in_(found)))
     for query in own_queries(db, project, items).values():
         query.state = QueryState.RETURNED
         query.rank = FIRST

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field
-from sqlalchemy import ColumnElement, Select, exists, false, select
+from sqlalchemy import ColumnElement, Select, exists, select
 from sqlalchemy.orm import Session
 
 from askwell.accounts.service import annotator_named
@@ -28,8 +28,8 @@ from askwell.items.tables import (
 from askwell.kinds import Kind
 from askwell.labelling.late_labels import unknown_for
 from askwell.labelling.tables import UNASKED, Query, QueryState, Task, TaskState
-from askwell.models.batch_predict import stored_batch
 from askwell.models.findings import SUSPECTED
+from askwell.models.predictions import published_id
 from askwell.models.tables import Finding, Prediction
 from askwell.projects.label_sets import NO_LABELS, has_label
 from askwell.projects.labels import label_named
@@ -180,7 +180,7 @@ def _file_rules(db: Session, project: Project, wanted: ItemFilter) -> Iterator[R
     yield rule._replace(ids=select(SourceRow.item_id).where(SourceRow.import_id.in_(files), *cells).correlate(None))
 
 
-def _prediction_rules(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rule]:
+def _prediction_rules(project: Project, wanted: ItemFilter) -> Iterator[Rule]:
     conditions = []
     if wanted.predicted:
         label = label_named(project, wanted.predicted)
@@ -191,8 +191,7 @@ def _prediction_rules(db: Session, project: Project, wanted: ItemFilter) -> Iter
     if wanted.max_confidence is not None:
         conditions.append(Prediction.confidence <= wanted.max_confidence)
     if conditions:
-        batch = stored_batch(db, project)
-        own = Prediction.sweep_id == batch.id if batch else false()
+        own = Prediction.sweep_id == published_id(project.id)
         yield has_row(Prediction.item_id, own, *conditions, scans=bool(wanted.predicted))
 
 
@@ -218,6 +217,6 @@ def rules_for(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rul
         answered = (Task.user_id == annotator_named(db, wanted.annotator).id, Task.state == TaskState.ANSWERED)
         rule = has_row(Task.item_id, *answered)
         yield rule._replace(ids=select(Task.item_id).where(Task.project_id == project.id, *answered).correlate(None))
-    yield from _prediction_rules(db, project, wanted)
+    yield from _prediction_rules(project, wanted)
     yield from words_rules(project, wanted)
     yield from _file_rules(db, project, wanted)

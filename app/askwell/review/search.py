@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, case, false, func, literal, select, tuple_
+from sqlalchemy import ColumnElement, Select, case, func, literal, select, tuple_
 from sqlalchemy.orm import Session, aliased
 
 from askwell.errors import NotFound
 from askwell.items.tables import Item, published
 from askwell.jobs.kinds import SimilarParams
 from askwell.jobs.waiting import ask_worker
-from askwell.models.batch_predict import stored_batch
+from askwell.models.predictions import published_id
 from askwell.models.tables import Finding, Prediction
 from askwell.paging import Paging
 from askwell.projects.labels import label_named
@@ -74,11 +74,12 @@ def _nearest(db: Session, project: Project, wanted: ItemFilter) -> list[int]:
     return found
 
 
-def _order_of(db: Session, project: Project, wanted: ItemFilter, nearest: list[int] | None) -> _Order:
+def _order_of(project: Project, wanted: ItemFilter, nearest: list[int] | None) -> _Order:
     items = select(Item.id).select_from(Item)
     if wanted.sort:
-        batch, own = stored_batch(db, project), aliased(Prediction)
-        in_batch, keys = own.sweep_id == batch.id if batch else false(), (own.confidence, own.item_id)
+        own = aliased(Prediction)
+        in_batch = own.sweep_id == published_id(project.id)
+        keys = (own.confidence, own.item_id)
         predicted = items.join(own, own.item_id == Item.id).where(in_batch)
         return _Order(predicted, keys, select(*keys).where(in_batch), descending=wanted.sort == "-confidence")
     if nearest:
@@ -111,7 +112,7 @@ class Matches:
         nearest = _nearest(db, project, wanted) if wanted.like or wanted.like_label else None
         if nearest is not None:
             self._rules.append(among(nearest))
-        self._order = _order_of(db, project, wanted, nearest)
+        self._order = _order_of(project, wanted, nearest)
         self._rows = self._order.rows.where(*(rule.holds for rule in self._rules))
 
     def all_ids(self) -> Select[Any]:

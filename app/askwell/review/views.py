@@ -18,8 +18,8 @@ from askwell.labelling.late_labels import unknown_among
 from askwell.labelling.resolution import Rules, tally
 from askwell.labelling.resolving import rules_of
 from askwell.labelling.tables import OPEN, EarlierAnswer, Query, QueryState, Ruling, Task, TaskState
-from askwell.models.batch_predict import stored_batch
-from askwell.models.tables import Finding, Prediction
+from askwell.models.predictions import predictions_of
+from askwell.models.tables import Finding
 from askwell.projects.label_sets import LabelSet
 from askwell.projects.tables import LabelIndex, Project
 from askwell.review.flags import open_flags
@@ -142,13 +142,10 @@ def _suggested(finding: Finding, rules: Rules) -> LabelSet:
 
 
 def _predictions(db: Session, project: Project, item_ids: Sequence[int]) -> dict[int, PredictionOut]:
-    if (batch := stored_batch(db, project)) is None:
-        return {}
     in_use, index = label_reader(project), project.label_index
-    stored = db.scalars(select(Prediction).where(Prediction.sweep_id == batch.id, Prediction.item_id.in_(item_ids)))
     return {
         row.item_id: PredictionOut(label=project.label_name(ids), labels=index.names_of(ids), confidence=row.confidence)
-        for row in stored
+        for row in predictions_of(db, project.id, item_ids)
         if (ids := in_use(row.label_ids)) is not None
     }
 
