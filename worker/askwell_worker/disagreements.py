@@ -13,7 +13,7 @@ from askwell.suggestions.tables import Disagreement
 from askwell_worker.engine.label_sets import are_sets
 from askwell_worker.engine.state import LearningState
 
-MAX_KEPT, MAX_SCANNED = 500, 200_000  # of a source
+MAX_KEPT, MAX_SCANNED = 2000, 200_000  # of a source
 MAX_PROBABILITY = 0.3  # that the suggestion is right
 
 Row = tuple[int, int, Any, float]

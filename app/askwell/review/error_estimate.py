@@ -23,8 +23,9 @@ class Prior(NamedTuple):
     slope_deviation: float
 
 
-OWN_LABELS = Prior(-2.0, 1.0, 1.2, 0.3)
-OLD_LABELS = Prior(0.0, 1.0, 1.0, 0.3)
+# Set on TREC and SST-2 with 3% and 15% of the labels flipped. benchmarks/likely_errors.py checks them on other sets.
+OWN_LABELS = Prior(-3.3, 1.1, 1.4, 0.4)
+OLD_LABELS = Prior(-1.1, 1.0, 1.0, 0.3)
 
 
 @dataclass(frozen=True)
