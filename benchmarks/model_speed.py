@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.pool_stats import REFERENCE_SIZE
 from askwell_worker.engine.generation import language_model
+from askwell_worker.engine.generation.prompts import Prompt
 from askwell_worker.engine.pretrained import encode_many
 from benchmarks.texts import changed, experiment_for, parser_of, print_table
 
@@ -80,7 +81,7 @@ def writing(experiment):
         return seconds(lambda: [generate(plain, lines) for lines in prompts])
 
     theirs = [*map(with_generate, (torch.bfloat16, torch.float32))]
-    ours = seconds(lambda: [own.write(lines, 0) for lines in prompts])
+    ours = seconds(lambda: [own.write(Prompt(lines), 0) for lines in prompts])
     return [*(f"{of / PROMPTS / language_model.BATCH:.2f}" for of in (*theirs, ours)), f"{min(theirs) / ours:.1f}x"]
 
 

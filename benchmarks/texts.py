@@ -99,6 +99,7 @@ def experiment_on(given, data, *, budget, whole=False):
 
 def held_out(experiment):
     """A quarter of the pool takes the place of the test file."""
+    data = experiment.data
     held, rest = np.split(experiment.shuffled, [len(experiment.shuffled) // 4])
     tuning = changed(experiment, rows=rest)
     data = replace(tuning.data, test_contents=[data.contents[row] for row in held], test_labels=data.labels[held])

@@ -23,6 +23,7 @@ OPENED = {
     "creator": [
         "GET /projects/new",
         "POST /projects",
+        *("GET /new-without-file", "POST /new-without-file"),
         "POST /api/v1/projects",
         "POST /uploads",
         "POST /uploads/preview",

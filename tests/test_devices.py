@@ -18,6 +18,7 @@ from askwell.parameters import Parameters
 from askwell_worker.doctor import tiny_models, trials
 from askwell_worker.doctor.command import doctor
 from askwell_worker.engine.finetuning.training import FineTuner
+from askwell_worker.engine.generation.prompts import Prompt
 from askwell_worker.engine.generation.training import GeneratorTrainer
 from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.runner import running
@@ -100,8 +101,8 @@ def test_out_of_memory_does_not_stop_a_generator(memory, tmp_path):
     memory.rows = 32
     assert np.allclose(generator.encode(TEXTS), points, atol=1e-5)
     assert generator.decode(points) == texts
-    memory.rows, memory.failures = 8, 0
-    assert len(model.write(["w1 w2"], seed=0)) == 16
+    memory.rows, memory.failures = 4, 0
+    assert len(model.write(Prompt(["w1 w2"]), seed=0)) == 8
     assert memory.failures
 
 

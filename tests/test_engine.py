@@ -225,7 +225,8 @@ def test_a_prompt_holds_one_class_of_the_corpus_and_mostly_the_scarce_one():
     assert classes.count({1}) > 28  # 6 of 7, in the long run
 
 
-def test_generated_sentences_are_ranked_as_real_items_are():
+def test_clear_sentences_are_ranked_as_real_items_are(monkeypatch):
+    monkeypatch.setattr("askwell_worker.engine.pipelines.CLEAR", 0)
     view, candidates = patches(), np.arange(10, 96)
     ranked = candidates[rank_generated(STRATEGIES["lm-boundary"].generated, view, candidates, 2)]
     assert view.vectors[ranked].round().tolist() == [[0, 4], [0, -4]]
@@ -246,3 +247,21 @@ def test_a_mix_has_no_fixed_pattern_and_waits_for_the_kind_that_is_behind():
     assert 1 <= len(mix(0.5, (500, 0))) <= 7
     assert mix(1, (500, 0)) == []
     assert mix(0.5, (500, 0), more=(True, False)) == [False] * 200
+
+
+def test_rejections_move_sentences_that_are_alike_to_the_back_but_withhold_none():
+    rng = np.random.default_rng(0)
+    topics = np.arange(120) % 2  # on which the label does not depend
+    vectors = (np.eye(2, 12)[topics] * 4 + rng.normal(size=(120, 12))).astype(np.float32)
+    answered, stock = np.arange(40), np.arange(80, 120)
+
+    def first_topics(rejected_topic):
+        labelled = answered[topics[answered] != rejected_topic]
+        labels, stats = (vectors[labelled, 5] > 0).astype(np.int64), PoolStats.of(vectors)
+        learnt = {"classifier": Linear.fit(vectors[labelled], labels, stats), "stats": stats, "generated": answered}
+        view = replace(blobs([0, 1], 2), vectors=vectors, labelled=labelled, labels=labels, **learnt)
+        ranked = stock[rank_generated(STRATEGIES["lm-boundary"].generated, view, stock, len(stock))]
+        assert sorted(ranked) == [*stock]
+        return set(topics[ranked[:10]])
+
+    assert [first_topics(0), first_topics(1), first_topics(None)] == [{1}, {0}, {0, 1}]

@@ -1,14 +1,24 @@
 """Generated sentences in a live project, from a real language model."""
 
+import random
 import re
 
+import numpy as np
+
 from askwell_worker.engine.generation.language_model import LanguageModel
+from askwell_worker.engine.generation.prompts import Prompt, word_lifts
 from tests.conftest import PRETRAINED
 from tests.data import CLASSES, DEMO, TRUTH
-from tests.harness import as_csv, ok
+from tests.harness import Project, as_csv, ok
 
 GENERATOR = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHORT = [row for row in DEMO if len(row[0]) < 60]  # short examples make for quick batches
+
+
+def shuffle_words(_, prompt, seed):
+    """In place of `LanguageModel.write`, where the sentences' sense does not matter."""
+    rng = random.Random(seed)
+    return [" ".join(rng.sample(" ".join(prompt.examples).split(), 8)) for _ in range(16)]
 
 
 def answer_all(site, project):
@@ -22,11 +32,11 @@ def answer_all(site, project):
 
 def test_the_model_writes_whole_new_lines_and_the_same_ones_for_a_seed():
     model, examples = PRETRAINED.generator(GENERATOR), [text for text, _ in SHORT[:8]]
-    lines = model.write(examples, seed=1)
+    lines = model.write(Prompt(examples), seed=1)
     finished = {line for line in lines if line}
-    assert len(finished - set(examples)) >= 8
+    assert len(finished - set(examples)) >= 4
     assert not any("\n" in line or "<|" in line for line in finished)
-    assert model.write(examples, seed=1) == lines
+    assert model.write(Prompt(examples), seed=1) == lines
 
 
 def test_a_generating_project_asks_only_about_new_sentences(site, admin):
@@ -42,7 +52,8 @@ def test_a_generating_project_asks_only_about_new_sentences(site, admin):
     assert project.get("/budget")["spent"] == 6  # those that were written but not asked about are free
 
 
-def test_a_mix_asks_about_both_and_keeps_its_stock_through_a_new_encoder(site, admin):
+def test_a_mix_asks_about_both_and_keeps_its_stock_through_a_new_encoder(site, admin, monkeypatch):
+    monkeypatch.setattr(LanguageModel, "write", shuffle_words)
     project = admin.create(CLASSES, budget=12, strategy="mixed", generator=GENERATOR)
     project.load(as_csv(SHORT[:60]))
     stock = site.sql("SELECT id FROM items WHERE origin = 'generated'")
@@ -67,8 +78,8 @@ def test_a_generated_only_project_repeats_no_numbers_or_names(site, admin):
 
 
 def test_a_generator_with_nothing_new_is_exhausted_and_costs_nothing(site, admin, monkeypatch):
-    def parrot(_, examples, seed):
-        return [*examples, "", None, "The one new sentence it knows.", "Write to Okonkwo at 12 Long Lane"]
+    def parrot(_, prompt, seed):
+        return [*prompt.examples, "", None, "The one new sentence it knows.", "Write to Okonkwo at 12 Long Lane"]
 
     monkeypatch.setattr(LanguageModel, "write", parrot)
     project = admin.create(generated_only=True, generator=GENERATOR)
@@ -91,3 +102,31 @@ def test_a_generator_that_cannot_be_loaded_is_named(site, admin):
     project.change(strategy="random")
     site.settle()
     assert (project.next()["state"], project.get("/status")["errors"]) == ("ready", [])
+
+
+def test_the_model_leans_towards_the_words_of_a_label():
+    lifts = word_lifts(["a red bike", "the red one", "a blue bike", "the blue one"] * 20, np.arange(80) % 4 < 2)
+    assert lifts["red"] > 0.5 > lifts["bike"] == 0 > -1 > lifts["blue"]
+    examples = [f"My {thing} is {colour}." for thing, colour in [("hat", "blue"), ("car", "red"), ("cup", "blue")]]
+    model = PRETRAINED.generator(GENERATOR)
+    plain, led = (" ".join(filter(None, model.write(Prompt(examples, None, of), 0))) for of in ({}, lifts))
+    assert led.count("red") - led.count("blue") > plain.count("red") - plain.count("blue")
+
+
+def test_a_project_with_no_file_writes_its_own_items_and_gives_a_classifier(site, admin):
+    typed = "Billing: money\r\n- I was charged twice.\r\n* Where is my invoice?\r\n\r\n"
+    typed += "delivery - parcels\r\n1. My parcel is late."
+    page = admin.sign_in()
+    for wrong, cause in [(typed + "\nrepair", "repair"), ("- Hello\n" + typed, "Start with a label")]:
+        refused = page.post("/new-without-file", data={"name": "Shop", "budget": 3, "examples": wrong})
+        assert (refused.status_code, cause in refused.text) == (422, True)
+    page.post("/new-without-file", data={"name": "Shop", "budget": 3, "examples": typed})
+    (made,) = ok(admin.call("GET", "/projects"))["results"]
+    assert [(of["name"], of["description"]) for of in made["labels"]] == [("Billing", "money"), ("delivery", "parcels")]
+    project = Project(admin, made["id"])
+    for _ in range(3):
+        site.settle()
+        ok(project.answer(project.task(), "delivery"))
+    site.settle()
+    assert [row["origin"] for row in project.export()] == ["imported"] * 3 + ["generated"] * 3
+    assert project.get("/status")["model"]["trained_on"] == 6

@@ -21,6 +21,7 @@ from askwell.kinds import Kind
 from askwell_worker.doctor import tiny_models
 from askwell_worker.engine import hub
 from askwell_worker.engine.generation import language_model
+from askwell_worker.engine.generation.prompts import Prompt
 from askwell_worker.engine.pretrained import Pretrained, load_encoder
 from tests.conftest import PRETRAINED, sqlite_only
 from tests.harness import as_csv, ok
@@ -31,7 +32,7 @@ E5 = "intfloat/e5-small-v2"
 HEADS = {"num_key_value_heads": 2, "head_dim": 16}
 LINEAR_HEADS = {f"linear_{part}_head_dim": 16 for part in ("key", "value")} | {"linear_num_key_heads": 4}
 LANGUAGE_MODELS = {
-    "gpt2": {"max_position_embeddings": 256},  # which is too few for all the examples
+    "gpt2": {},
     "llama": {},
     "qwen2": HEADS,
     "qwen2 with a window": HEADS | {"use_sliding_window": True, "sliding_window": 40, "max_window_layers": 0},
@@ -54,10 +55,12 @@ def test_each_written_word_is_among_those_that_the_library_finds_likeliest(famil
     monkeypatch.setattr(language_model, "load_tokenizer", transformers.TokenizersBackend.from_pretrained)
     special = tiny_models.SPECIAL_TOKENS | ENDS
     model = save_text_model(tmp_path, AutoModelForCausalLM, family.split()[0], special, **LANGUAGE_MODELS[family])
-    examples = [" ".join(tiny_models.WORDS[at : at + 30]) for at in range(8)]
-    shown = examples[: 6 if family == "gpt2" else 8]
-    prompt = [tiny_models.VOCABULARY[word] for word in " - ".join(["", *shown, ""]).split()]
-    lines = {line for line in Pretrained("cpu").generator(str(tmp_path)).write(examples, seed=0) if line}
+    examples = [" ".join(tiny_models.WORDS[at : at + 60]) for at in range(3)]
+    listed = "".join(f"{number}. {example.capitalize()}\n" for number, example in enumerate(examples, 1))
+    tokenizer = transformers.TokenizersBackend.from_pretrained(tmp_path)
+    prompt = tokenizer(f"Here are 20 short texts.\n\n{listed}4.").input_ids
+    generator = Pretrained("cpu").generator(str(tmp_path))
+    lines = {line for seed in range(2) for line in generator.write(Prompt(examples), seed) if line}
     written = [[tiny_models.VOCABULARY[word] for word in line.split()] for line in lines]
     assert sum(len(tokens) > 1 for tokens in written) >= 3
     longest = max(map(len, written))

@@ -9,7 +9,7 @@ import pytest
 from askwell_worker.engine.generation.language_model import LanguageModel
 from tests.data import CLASSES, DEMO, MOODS, PLANT_COLUMNS, PLANTS, SPECIES, TINY, TOY
 from tests.harness import Project, as_csv, ok
-from tests.test_generation import GENERATOR
+from tests.test_generation import GENERATOR, shuffle_words
 
 ANSWERS = 22
 DESCRIPTIONS = {
@@ -135,10 +135,6 @@ def test_a_trained_generator_writes_the_same_sentences(site, admin, strategy, ba
 
 
 def test_a_mix_of_real_items_and_a_language_model_s_sentences_is_the_same(site, admin, monkeypatch):
-    def shuffle_words(_, examples, seed):
-        rng = random.Random(seed)
-        return [" ".join(rng.sample(" ".join(examples).split(), 8)) for _ in range(16)]
-
     monkeypatch.setattr(LanguageModel, "write", shuffle_words)
     run = simulated(site, "mixed", DEMO[:150], DESCRIPTIONS, f"--set=generator={GENERATOR}", batch_size=2)
     project = live_project(admin, run, "mixed", DEMO[:150], DESCRIPTIONS, generator=GENERATOR)

@@ -8,12 +8,15 @@ from sqlalchemy import insert
 
 from askwell.db import now
 from askwell.jobs import service as jobs
+from askwell.jobs.kinds import JobKind
 from askwell.jobs.tables import Worker
+from askwell_worker.engine.generation.language_model import LanguageModel
 from askwell_worker.engine.generation.training import GeneratorTrainer
 from askwell_worker.jobs import train
 from askwell_worker.jobs.handlers import run_job
 from tests.data import MOODS, TINY, TOY
 from tests.harness import as_csv, ok, wait_for
+from tests.test_generation import shuffle_words
 from tests.test_learning import ENCODER
 
 FINETUNE = {"finetune_model": ENCODER, "finetune_rate": 2e-4, "finetune_epochs": 8}
@@ -243,3 +246,30 @@ def test_a_cancelled_training_is_recorded_and_an_archived_project_trains_nothing
     project.change(state="active")
     site.settle(["refill"])
     assert trainings(project)[-1] == ("vae", "running")
+
+
+def test_people_can_start_on_real_items_until_the_first_generator_is_trained(site, admin, monkeypatch):
+    project = toy_project(admin, "vae-random")
+    with monkeypatch.context() as patched:
+        patched.setattr(train, "SLICE_SECONDS", 0)
+        one_slice(site)
+    assert project.get("/trainings")["results"][0]["seconds_left"] > 0
+    assert project.next()["state"] == "waiting"
+    page = admin.sign_in()
+    assert " left.</strong>" in page.get(f"/projects/{project.id}").text
+    page.post(f"/projects/{project.id}/while-training", data={"while_training": "real"})
+    site.settle(["refill"])
+    ok(project.answer(task := project.task(), mood_of(task["item"]["text"])))
+    assert project.call("PATCH", "", {"generated_only": True}).json()["code"] == "shows_real_items"
+    answer(site, project, 3)
+    asked = [(row["origin"], row["strategy"]) for row in project.export("audit")]
+    assert asked == [("imported", "auto"), *[("generated", "vae-random")] * 3]
+
+
+def test_a_generated_only_project_can_start_on_the_language_model_s_sentences(site, admin, monkeypatch):
+    monkeypatch.setattr(LanguageModel, "write", shuffle_words)
+    project = toy_project(admin, "vae-random", generated_only=True, while_training="generated", budget=2)
+    site.settle([kind for kind in JobKind if kind != JobKind.TRAIN])
+    ok(project.answer(project.task(), None))
+    assert [(row["origin"], row["strategy"]) for row in project.export("audit")] == [("generated", "lm-boundary")]
+    assert trainings(project) == [("vae", "running")]

@@ -44,6 +44,14 @@ class Unavailable(AskwellError):
     status = 503
 
 
+class TryLater(Unavailable):
+    """A job that fails with this is not run again for at least so many seconds."""
+
+    def __init__(self, code: str, detail: str, seconds: float) -> None:
+        super().__init__(code, detail)
+        self.seconds = seconds
+
+
 _PLAINER = {"extra_forbidden": "This is not a field that can be set here", "string_too_short": "Must not be empty"}
 
 

@@ -27,6 +27,7 @@ from askwell_worker.context import WorkerContext
 from askwell_worker.jobs.handlers import run_job
 from askwell_worker.runner.lanes import Lanes
 from askwell_worker.runner.running import due_jobs
+from askwell_worker.warm_up import warm_up
 
 log = logging.getLogger(__name__)
 
@@ -91,6 +92,7 @@ def run_worker(
     next_beat = 0.0
     if Lane.SLOW in lanes:
         threading.Thread(target=_keep_pruning, args=(settings, database, stop), daemon=True).start()
+        threading.Thread(target=warm_up, args=(context,), daemon=True).start()
     while not stop.wait(WATCH_SECONDS) and parent in (None, os.getppid()):
         try:
             if time.monotonic() > next_beat:

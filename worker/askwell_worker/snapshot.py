@@ -205,7 +205,7 @@ def read_state(db: Session, snapshot: Snapshot, generator: Training | None = Non
     project = snapshot.project
     rejected = select(Item.id).where(Item.project_id == project.id, has_status(Status.REJECTED))
     return LearningState(
-        strategy=STRATEGIES[project.strategy],
+        strategy=STRATEGIES[project.strategy_in_use],
         parameters=project.parsed_parameters,
         generated_share=project.generated_share,
         random_seed=project.random_seed,

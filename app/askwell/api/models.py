@@ -53,6 +53,7 @@ class TrainingOut(BaseModel, from_attributes=True):
     kind: str
     state: TrainingState
     progress: float
+    seconds_left: float | None = Field(description="At the pace so far. Null until the first steps are timed.")
     trained_on: int
     history: list[Epoch]
     samples: list[str]

@@ -21,6 +21,7 @@ class Failure(StrEnum):
         return failure
 
     NOT_A_LABEL = "not_a_label", Handling.COUNT, "The reply was not one of the labels."
+    NOT_A_LIST = "not_a_list", Handling.COUNT, "The reply was not a list of texts."
     MALFORMED = (
         "malformed",
         Handling.COUNT,

@@ -56,6 +56,18 @@ def may_send(project: Project) -> bool:
     return project.use_endpoint and project.state in (ProjectState.ACTIVE, ProjectState.PAUSED)
 
 
+def require_consent(settings: Settings, project: Project) -> str:
+    """Gives the name of the model that the project's texts may be sent to."""
+    if not (settings.llm_host and settings.llm_model):
+        raise Conflict("no_endpoint", "No endpoint is set up. The operator names one with ASKWELL_LLM_URL.")
+    if not may_send(project):
+        raise Conflict(
+            "no_consent",
+            f"No admin has agreed that this project's texts are sent to {settings.llm_host} (use_endpoint).",
+        )
+    return settings.llm_model
+
+
 def _source_for(db: Session, project: Project, prompt: Prompt) -> SuggestionSource:
     """The source of an earlier run with this very prompt and model, or else a new one."""
     for run in db.scalars(of_project(project.id)):
@@ -71,18 +83,12 @@ def start(db: Session, settings: Settings, *, project_id: int, limit: int | None
     with editing(db, project_id) as project:
         if project.kind == Kind.IMAGE:
             raise Invalid("wrong_kind", "The endpoint labels texts and table rows. Images are never sent to it.")
-        if not (settings.llm_host and settings.llm_model):
-            raise Conflict("no_endpoint", "No endpoint is set up. The operator names one with ASKWELL_LLM_URL.")
-        if not may_send(project):
-            raise Conflict(
-                "no_consent",
-                f"No admin has agreed that this project's texts are sent to {settings.llm_host} (use_endpoint).",
-            )
+        model = require_consent(settings, project)
         if running(db, project.id):
             raise Conflict("already_running", "The endpoint is at work on this project. Wait for that, or cancel it.")
         if not project.item_count:
             raise Conflict("no_items", "This project has no items yet. Import a file first.")
-        prompt = current_prompt(db, project, settings.llm_model)
+        prompt = current_prompt(db, project, model)
         run = Run(project_id=project.id, host=settings.llm_host, prompt=prompt.model_dump(), limit=limit or TRIAL_SIZE)
         if limit:
             run.source = _source_for(db, project, prompt)

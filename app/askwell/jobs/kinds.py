@@ -74,6 +74,7 @@ class JobKind(StrEnum):
     REFILL = "refill", Lane.REFILL, Runs.STANDING
     EMBED = "embed", Lane.SLOW, Runs.STANDING
     GENERATE = "generate", Lane.SLOW, Runs.STANDING
+    GENERATE_AT_ENDPOINT = "generate_at_endpoint", Lane.ENDPOINT, Runs.STANDING
     TRAIN = "train", Lane.SLOW, Runs.STANDING
     BATCH_PREDICT = "rest", Lane.SLOW, Runs.STANDING
     ASSESS = "assess", Lane.SLOW, Runs.STANDING

@@ -11,6 +11,7 @@ from askwell.db import database_now
 from askwell.jobs.kinds import STANDING, JobKind, Lane
 from askwell.jobs.tables import Job, JobState, Worker
 from askwell.projects.tables import Project
+from askwell.strategies import ENDPOINT_GENERATOR
 
 HEARTBEAT = timedelta(seconds=2)
 SILENCE = timedelta(seconds=10)  # after which a worker counts as dead
@@ -48,6 +49,10 @@ def add_standing_jobs(db: Session, project: Project) -> None:
 def standing_jobs(db: Session, project: Project) -> dict[JobKind, Job]:
     found = db.scalars(select(Job).where(Job.project_id == project.id, Job.kind.in_(STANDING)).order_by(Job.id))
     return {job.kind: job for job in found}
+
+
+def generating_kind(project: Project) -> JobKind:
+    return JobKind.GENERATE_AT_ENDPOINT if project.language_model == ENDPOINT_GENERATOR else JobKind.GENERATE
 
 
 def failures(db: Session, project: Project) -> list[Job]:

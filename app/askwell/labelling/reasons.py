@@ -56,7 +56,11 @@ WORKER_DOWN = NoTask("waiting", "worker_down", "The worker that prepares items i
 WORKER_FAILED = NoTask(
     "waiting", "worker_failed", "Preparing items has failed. The project's overview tells an admin why."
 )
-GENERATING = NoTask("waiting", "generating", "New sentences are being written. The first can take a minute or two.")
+GENERATING = NoTask(
+    "waiting",
+    "generating",
+    "New sentences are being written. That takes some seconds, or longer while the model is downloaded.",
+)
 TRAINING = NoTask("waiting", "training", "The generator is being trained. That can take from minutes to an hour.")
 NO_GENERATOR = NoTask("waiting", "no_generator", "No generator has been trained. An admin needs to start that.")
 SELECTING = NoTask("waiting", "selecting", "The next items are being chosen.")
@@ -101,7 +105,7 @@ def _preparing(db: Session, project: Project) -> NoTask:
         return WORKER_DOWN
     if jobs.failures(db, project):
         return WORKER_FAILED
-    if project.trained_generator and not trainings.current_generator(db, project):
+    if project.trained_generator and not project.stand_in and not trainings.current_generator(db, project):
         return (
             TRAINING if trainings.running(db, project) or project.revision > project.refilled_revision else NO_GENERATOR
         )

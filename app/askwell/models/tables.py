@@ -64,6 +64,7 @@ class Training(Base):
     worker_id: Mapped[str | None]
     trained_on: Mapped[Counter]
     progress: Mapped[float] = mapped_column(default=0.0)
+    seconds_left: Mapped[float | None]  # at the pace so far
     history: Mapped[list[Any]] = mapped_column(default=list)  # {"loss", "kl"} for each epoch
     samples: Mapped[list[Any]] = mapped_column(default=list)
     warnings: Mapped[list[Any]] = mapped_column(default=list)

@@ -20,6 +20,7 @@ from askwell.models.tables import FINETUNED, Assessment, Training, TrainingState
 from askwell.projects.locking import editing, locked
 from askwell.projects.tables import Project, ProjectState
 from askwell.stages import due_stage
+from askwell.strategies import STAND_INS
 
 MIN_JUDGED = 40  # items of the uniform sample, which a fine-tuning's trial holds out to be compared on
 HELD_OUT = 0.25  # of the labels, at most
@@ -45,6 +46,11 @@ def current_generator(db: Session, project: Project) -> Training | None:
     if kind is None:
         return None
     return latest_done(db, project, kind) or (latest_done(db, project, "vae") if kind in ("cvae", "ssvae") else None)
+
+
+def due_stand_in(db: Session, project: Project) -> str | None:
+    waits = project.trained_generator and not current_generator(db, project)
+    return STAND_INS[project.while_training] if waits else None
 
 
 def newest_generator_training(db: Session, project: Project) -> Training | None:

@@ -8,10 +8,12 @@ from askwell.jobs.kinds import InspectParams
 from askwell.jobs.waiting import ask_worker
 from askwell.models import downloads, trainings
 from askwell.models.tables import FINETUNED, Training
-from askwell.text import Note
-from askwell.web.access import AdminProject, AdminTraining, ResearchModel, ResearchProject
+from askwell.projects.settings import ProjectPatch
+from askwell.text import Note, validated
+from askwell.web.access import AdminProject, AdminTraining, Me, ResearchModel, ResearchProject
 from askwell.web.context import WORKER_TURN, AppSettings, Db
 from askwell.web.rendering import redirect, render
+from askwell.workflows.project_settings import change_project
 
 router = APIRouter()
 
@@ -54,6 +56,15 @@ def generator_view(
         raise Conflict("no_generator", "No generator has been trained yet.")
     found = ask_worker(db, project_id=project.id, params=InspectParams(generator.id, view, first, last))
     return render(request, f"models/_{view}.html", found=found)
+
+
+@router.post("/projects/{project_id}/while-training")
+def choose_stand_in(
+    request: Request, project: AdminProject, me: Me, db: Db, while_training: Annotated[str, Form()]
+) -> Response:
+    patch = validated(ProjectPatch, {"while_training": while_training})
+    change_project(db, project_id=project.id, patch=patch, user_id=me.id)
+    return redirect(request, f"/projects/{project.id}")
 
 
 @router.post("/projects/{project_id}/trainings")

@@ -72,6 +72,7 @@ def overview_page(request: Request, project: MemberProject, me: Me, db: Db) -> R
         model=refitted_model(db, project),
         trainings=trainings.running(db, project),
         generator_revision=revision_of(db, project.id, "generator", project.generator),
+        generating_kind=jobs.generating_kind(project),
         ready=count_ready(db, project),
         jobs=jobs.standing_jobs(db, project),
         workers=jobs.live_workers(db),

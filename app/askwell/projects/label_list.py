@@ -1,7 +1,7 @@
 """Labels as people type or paste them into the form."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from askwell.text import fold
 
@@ -14,7 +14,7 @@ def _on_one_line(name: str) -> str:
     return fold(" ".join(name.split()))
 
 
-def _label(line: str, known: dict[str, str]) -> dict[str, str]:
+def parse_label(line: str, known: Mapping[str, str] = {}) -> dict[str, str]:
     bare = _BULLET.sub("", line)
     for text in (line, bare):
         cuts = [found.span() for found in _BEFORE_DESCRIPTION.finditer(text)][:_MOST_SEPARATORS]
@@ -34,4 +34,4 @@ def parse_labels(typed: str, file_labels: Iterable[str] = ()) -> list[dict[str, 
     lines = [line.strip() for line in typed.splitlines() if line.strip()]
     if len(lines) == 1:
         lines = [part.strip() for part in re.split(r"[,;\t]", lines[0]) if part.strip()]
-    return [_label(line, known) for line in lines]
+    return [parse_label(line, known) for line in lines]

@@ -66,6 +66,9 @@ class ProjectSettings(Input):
         default=0.5, ge=0, le=1, description="The share of generated sentences under `mixed`."
     )
     generated_only: bool = False
+    while_training: Literal["wait", "real", "generated"] = Field(
+        default="wait", description="What annotators get until the strategy's first generator is trained."
+    )
     fallback: Annotated[bool | None, Trait.CLEARABLE, InEffect("falls_back")] = Field(
         default=None, description="Serve a random item while no query is ready. Null follows the strategy."
     )

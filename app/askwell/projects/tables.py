@@ -114,6 +114,8 @@ class Project(Base):
     highlights: Mapped[list[Any]] = mapped_column(server_default="[]")
     generated_share: Mapped[float]
     generated_only: Mapped[bool]
+    while_training: Mapped[str] = mapped_column(server_default="wait")
+    stand_in: Mapped[str | None]  # the strategy that asks until the first generator is trained
     multiple: Mapped[bool] = mapped_column(server_default=false())  # an item can have several labels, or none
     fallback: Mapped[bool | None]  # None follows the strategy
     charge_seed: Mapped[bool]
@@ -259,12 +261,16 @@ class Project(Base):
         return self._unheld_with(unfinished + (self.least_slots > 1)) >= self.least_slots
 
     @property
+    def strategy_in_use(self) -> str:
+        return self.stand_in or self.strategy
+
+    @property
     def real_pipeline(self) -> Pipeline | None:
-        return STRATEGIES[self.strategy].real
+        return STRATEGIES[self.strategy_in_use].real
 
     @property
     def generated_pipeline(self) -> Pipeline | None:
-        return STRATEGIES[self.strategy].generated
+        return STRATEGIES[self.strategy_in_use].generated
 
     @property
     def blind(self) -> bool:
@@ -273,7 +279,14 @@ class Project(Base):
 
     @property
     def trained_generator(self) -> str | None:
-        return self.generated_pipeline.trained if self.generated_pipeline else None
+        """The kind that the chosen strategy trains, also while another strategy stands in."""
+        pipeline = STRATEGIES[self.strategy].generated
+        return pipeline.trained if pipeline else None
+
+    @property
+    def language_model(self) -> str | None:
+        """The generator's name, while a pretrained one writes the sentences."""
+        return self.generator if self.generated_pipeline and not self.generated_pipeline.trained else None
 
     @property
     def parsed_parameters(self) -> Parameters:

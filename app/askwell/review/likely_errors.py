@@ -173,7 +173,5 @@ def undo(db: Session, *, project_id: int, ruling_id: int, user_id: int) -> None:
         if (item_id := db.scalar(own.where(Ruling.id == ruling_id))) is None:
             raise NotFound("decision to undo")
         if not rulings.revoke(db, project, [ruling_id], user_id=user_id):
-            raise Conflict(
-                "cannot_undo", "It has been ruled on or made a gold check since. Change it on its page."
-            )
+            raise Conflict("cannot_undo", "It has been ruled on or made a gold check since. Change it on its page.")
         trail.record(db, project.id, "labelling undone", item=item_id)

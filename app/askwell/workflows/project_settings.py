@@ -28,6 +28,7 @@ from askwell.projects.settings import ProjectIn, ProjectPatch
 from askwell.projects.tables import GoalState, Label, Membership, Project, ProjectState, Role
 from askwell.review import approvals
 from askwell.settings import Settings
+from askwell.strategies import STRATEGIES
 from askwell.text import fold
 
 
@@ -41,12 +42,16 @@ def _check_settings(project: Project) -> None:
         classifier=project.classifier,
         multiple=project.multiple,
     )
-    if project.stored_goal and project.generated_pipeline:
+    if project.stored_goal and STRATEGIES[project.strategy].generated:
         raise Invalid(
             "goal_needs_real_items", "This goal is about the file's own items, so choose a strategy of real items."
         )
     if project.stored_goal and project.stored_goal["kind"] == "find_all" and not project.focus_label_id:
         raise Invalid("goal_needs_label", "The goal searches for the label that matters most, so that cannot be empty.")
+    if project.generated_only and project.while_training == "real":
+        raise Invalid(
+            "shows_real_items", "A generated-only project never shows real items, not even while its generator trains."
+        )
     if project.generated_only and project.real_pipeline:
         raise Invalid(
             "shows_real_items",
@@ -91,6 +96,7 @@ def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id
             db.add(Membership(project_id=project.id, user_id=user_id, role=Role.RESEARCHER))
         _set_focus_label(project, given.focus_label)
         _set_goal(project, given.goal.model_dump())
+        project.stand_in = trainings.due_stand_in(db, project)
         _check_settings(project)
         trail.record(db, project.id, "project created", name=project.name, budget=given.budget)
         if project.use_endpoint:  # so the trail always shows who agreed that the texts may leave
@@ -174,8 +180,12 @@ def change_project(db: Session, *, project_id: int, patch: ProjectPatch, user_id
                 _set_focus_label(project, change["to"])
             else:
                 setattr(project, name, change["to"])
+        changed = set(changes)
+        if project.stand_in != (stand_in := trainings.due_stand_in(db, project)):
+            project.stand_in = stand_in
+            changed.add("strategy")
         _check_settings(project)
-        _update_queue(db, project, changes.keys(), had_trained_generator=had_trained_generator)
+        _update_queue(db, project, changed, had_trained_generator=had_trained_generator)
         if changes.keys() & {"encoder", "left_out"}:
             db.add(Space(project_id=project.id, encoder=project.encoder))
         runs.follow_consent(db, project)

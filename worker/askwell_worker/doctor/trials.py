@@ -16,6 +16,7 @@ from askwell_worker.engine.finetuning import load_text_classifier
 from askwell_worker.engine.finetuning.training import FineTuner
 from askwell_worker.engine.generation.generator import Generator
 from askwell_worker.engine.generation.language_model import LanguageModel
+from askwell_worker.engine.generation.prompts import Prompt
 from askwell_worker.engine.generation.training import GeneratorTrainer
 from askwell_worker.engine.hub import fetch
 from askwell_worker.engine.spaces.sentence import SentenceEncoder
@@ -114,7 +115,7 @@ def generate(device: str, folder: Path) -> Outcome:
     """A small difference in the scores can change a drawn word, so the scores are compared, not the sentences."""
     files = fetch(tiny_models.save_language_model(folder))
     model = LanguageModel(files, device)
-    write = partial(model.write, TEXTS[:8], seed=0)
+    write = partial(model.write, Prompt(TEXTS[:6]), seed=0)
     on_cpu = LanguageModel(files, "cpu").next_token_scores(TEXTS[0])
     return Outcome(_per_second(len(write()), write), relative_difference(model.next_token_scores(TEXTS[0]), on_cpu))
 

@@ -42,6 +42,7 @@ from askwell_worker.vectors.borrowing import borrow
 from askwell_worker.vectors.store import VectorStore
 
 SLICE_SECONDS = 2.5
+FIRST_SLICE_SECONDS = 0.8  # the first questions wait for it
 BATCH_ITEMS = {Kind.TEXT: 128, Kind.TABLE: 512, Kind.IMAGE: 16}
 BATCH_CHARACTERS = 16_000  # so that long texts make short batches
 ENCODED_CHARACTERS = 2000  # about what an encoder reads of one text
@@ -91,7 +92,7 @@ def _encode_function(
 
 def _embed_slice(snapshot: Snapshot, encoder: Encoder, missing: Ids, *, urgent: bool) -> None:
     context, project = snapshot.context, snapshot.project
-    deadline = time.monotonic() + SLICE_SECONDS
+    deadline = time.monotonic() + (SLICE_SECONDS if snapshot.pool.is_clustered else FIRST_SLICE_SECONDS)
     encode = _encode_function(snapshot, encoder, len(missing), urgent=urgent)
     done = 0
     vectors = []

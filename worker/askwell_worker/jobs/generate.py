@@ -7,7 +7,10 @@ from functools import partial
 from sqlalchemy import select
 
 from askwell.db import exists
+from askwell.endpoint import runs
 from askwell.items.tables import Item, Origin, Use, published, text_digest
+from askwell.jobs.kinds import JobKind
+from askwell.jobs.service import generating_kind
 from askwell.jobs.tables import Job
 from askwell.labelling.tables import Query, QueryState
 from askwell.models.service import current_model
@@ -15,15 +18,18 @@ from askwell.models.tables import Training
 from askwell.models.trainings import current_generator
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project
+from askwell.strategies import ENDPOINT_GENERATOR
 from askwell_worker.context import WorkerContext
+from askwell_worker.endpoint.sentences import EndpointModel
 from askwell_worker.engine.generation.filters import CopyDetector, SentenceFilter
 from askwell_worker.engine.generation.privacy import LeakDetector
 from askwell_worker.engine.generation.writers import LatentWriter, PromptWriter, SentenceWriter, stock_shortfall
 from askwell_worker.models.loading import classifier_in_space, load_generator
 from askwell_worker.runner.planning import queue_depth
 from askwell_worker.snapshot import Snapshot, read_snapshot, read_state
+from askwell_worker.vectors import label_names
 
-_FILTERS_DEPEND_ON = ("strategy", "generated_only", "item_count", "state")
+_FILTERS_DEPEND_ON = ("strategy_in_use", "generator", "generated_only", "item_count", "state")
 
 
 def _all_texts(snapshot: Snapshot, origin: Origin) -> list[str]:
@@ -41,26 +47,39 @@ def copy_detector(snapshot: Snapshot) -> CopyDetector:
 
 def _sentence_filter(snapshot: Snapshot) -> SentenceFilter:
     context, project = snapshot.context, snapshot.project
-    trained = project.trained_generator is not None
+    is_local = project.language_model not in (None, ENDPOINT_GENERATOR)
 
     def leaks() -> Container[str]:
-        # A trained generator knows only the project's words, so it has no way to tell an ordinary one from a name.
-        is_ordinary = None if trained else context.language_model(project).is_ordinary
+        # Only a pretrained model's own vocabulary can tell an ordinary word from a name.
+        is_ordinary = context.language_model(project).is_ordinary if is_local else None
         return LeakDetector(_all_texts(snapshot, Origin.IMPORTED), is_ordinary)
 
-    version = (snapshot.imports, project.generator, project.trained_generator)
+    version = (snapshot.imports, project.language_model)
     return SentenceFilter(
         imported=copy_detector(snapshot),
         written=_all_texts(snapshot, Origin.GENERATED),
         leaks=context.cached(project, "leaks", version, leaks) if project.generated_only else (),
-        trained=trained,
+        trained=project.language_model is None,
     )
+
+
+def _endpoint_model(context: WorkerContext, project: Project) -> EndpointModel:
+    from askwell_worker.endpoint.client import Endpoint  # slow to import, and most installations never need it
+
+    def require_consent() -> None:
+        with context.database.session() as db:
+            runs.require_consent(context.settings, db.get_one(Project, project.id))
+
+    model = runs.require_consent(context.settings, project)
+    endpoint = context.cached(project, "endpoint", model, lambda: Endpoint(context.settings, model))
+    return EndpointModel(endpoint, require_consent)
 
 
 def _writer(context: WorkerContext, project: Project, training: Training | None) -> SentenceWriter:
     texts_of = partial(context.contents, project)
     if training is None:
-        return PromptWriter(context.language_model(project).write, texts_of)
+        model = _endpoint_model if project.generator == ENDPOINT_GENERATOR else WorkerContext.language_model
+        return PromptWriter(model(context, project), texts_of, label_names.texts_of(project))
     generator = load_generator(context, project, training)
     return context.cached(project, "writer", training.id, lambda: LatentWriter(generator, texts_of))
 
@@ -68,18 +87,22 @@ def _writer(context: WorkerContext, project: Project, training: Training | None)
 def generate(context: WorkerContext, job: Job) -> None:
     with context.database.snapshot() as db:
         snapshot = read_snapshot(context, db, job.project_id)
-        training = current_generator(db, seen := snapshot.project)
+        seen = snapshot.project
+        training = current_generator(db, seen)
         state = read_state(db, snapshot, training)
         classifier = classifier_in_space(snapshot, current_model(db, job.project_id))
     pipeline = state.strategy.generated
     if not state.pool.is_clustered or pipeline is None or (pipeline.trained and training is None):
+        return
+    if job.kind != generating_kind(seen):  # the generator has changed since this was asked for
         return
     sentence_filter = _sentence_filter(snapshot)
     view = state.view(classifier, sentences_tried=sum(job.result.values()))
     count = stock_shortfall(state, queue_depth(seen))
     written = _writer(context, seen, training).write(state, view, sentence_filter, count)
     texts = [sentence.text for sentence in written]
-    vectors = context.encoder(seen, snapshot.space).encode(texts) if texts else None
+    # The endpoint's lane leaves the device alone, so there the refill has the new sentences embedded.
+    vectors = context.encoder(seen, snapshot.space).encode(texts) if texts and job.kind == JobKind.GENERATE else None
 
     with context.database.session() as db, locked(db, job.project_id) as project:
         changed = any(getattr(project, name) != getattr(seen, name) for name in _FILTERS_DEPEND_ON)
@@ -91,7 +114,7 @@ def generate(context: WorkerContext, job: Job) -> None:
                 project_id=project.id,
                 item=new_item(text=sentence.text, digest=text_digest(sentence.text)),
                 state=QueryState.UNAPPROVED if project.approve_generated else QueryState.CANDIDATE,
-                strategy=seen.strategy,
+                strategy=seen.strategy_in_use,
                 selector=sentence.selector,
                 generator=training.kind if training else seen.generator,
                 training_id=training.id if training else None,

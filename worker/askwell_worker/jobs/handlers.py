@@ -44,6 +44,7 @@ HANDLERS: dict[JobKind, running.Handler] = {
     JobKind.REFILL: refill.refill,
     JobKind.EMBED: embed.embed,
     JobKind.GENERATE: generate.generate,
+    JobKind.GENERATE_AT_ENDPOINT: generate.generate,
     JobKind.TRAIN: train.train,
     JobKind.BATCH_PREDICT: batch_predict.predict_slice,
     JobKind.ASSESS: assess.assess,

@@ -70,7 +70,12 @@ def _in_order(
 def _draft_queries(snapshot: Snapshot, chosen: Iterable[tuple[int, dict[str, Any]]]) -> Drafts:
     project = snapshot.project
     depth = queue_depth(project)
-    common = {"project_id": project.id, "state": QueryState.READY, "strategy": project.strategy, "shortlist": None}
+    common = {
+        "project_id": project.id,
+        "state": QueryState.READY,
+        "strategy": project.strategy_in_use,
+        "shortlist": None,
+    }
     drafts: Drafts = {}
     for item_id, columns in chosen:
         if len(drafts) < depth:
@@ -100,7 +105,7 @@ def _still_holds(db: Session, project: Project, snapshot: Snapshot) -> bool:
         and project.multiple == snapshot.project.multiple
         and (not project.stored_goal or promise_of(project) == promise_of(snapshot.project))
         and project.stored_goal == snapshot.project.stored_goal
-        and project.strategy == snapshot.project.strategy
+        and project.strategy_in_use == snapshot.project.strategy_in_use
         and current_space(db, project.id).id == snapshot.space.id
     )
 

@@ -42,6 +42,12 @@ class _InProgress:
     trainer: Any  # a `Trainer` of the training's kind
     inputs: Arrays
     saved_at: float = field(default_factory=time.monotonic)
+    timed_from: tuple[float, float] | None = None  # a moment, and the progress then
+
+    def seconds_left(self, before: float, after: float, started_at: float) -> float:
+        """By the clock, so that the time that other jobs take between two slices counts."""
+        since, progress = self.timed_from = self.timed_from or (started_at, before)
+        return (time.monotonic() - since) * (1 - after) / (after - progress) if after > progress else 0.0
 
 
 def _choose_inputs(context: WorkerContext, training: Training) -> Arrays:
@@ -144,6 +150,8 @@ def _train_slice(context: WorkerContext, project: Project, training: Training) -
     folder = folders.training_folder(context.settings, project, training.id)
     work = context.cached(project, "training", training.id, lambda: _resume(context, project, training, folder))
     trainer = work.trainer
+    started_at = time.monotonic()
+    before = finetuning.overall_progress(work.inputs, trainer.progress)
     trainer.train_for(SLICE_SECONDS)
     if not all(math.isfinite(epoch["loss"] + epoch["kl"]) for epoch in trainer.history()):
         raise Invalid("diverged", "The training's loss is no longer a number. Lower its learning rate.")
@@ -162,6 +170,7 @@ def _train_slice(context: WorkerContext, project: Project, training: Training) -
         if stored.state == TrainingState.RUNNING:
             stored.worker_id = context.worker_id
             stored.progress = finetuning.overall_progress(work.inputs, trainer.progress)
+            stored.seconds_left = work.seconds_left(before, stored.progress, started_at)
             stored.history = trainer.history()
             stored.trained_on = len(work.inputs["ids"])
             if report:
@@ -174,6 +183,9 @@ def _train_slice(context: WorkerContext, project: Project, training: Training) -
                 else:
                     queue.discard_stock(db, project)  # of the generator before
                     project.empty_batches = 0
+                    if project.stand_in:
+                        project.stand_in = None
+                        queue.clear_ready(db, project)
     if stored.state != TrainingState.RUNNING:
         context.evict(project, "training")
         _prune(context, project)

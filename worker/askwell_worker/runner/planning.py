@@ -6,7 +6,7 @@ from askwell.db import count
 from askwell.items.service import has_corpus
 from askwell.items.tables import FROM_A_FILE
 from askwell.jobs.kinds import JobKind
-from askwell.jobs.service import standing_jobs
+from askwell.jobs.service import generating_kind, standing_jobs
 from askwell.jobs.tables import Job, JobState
 from askwell.labelling import queue
 from askwell.labelling.tables import UNASKED, Query, QueryState
@@ -18,7 +18,7 @@ from askwell_worker.engine.generation.writers import wanted_stock
 from askwell_worker.engine.state import queue_size
 
 APPROVAL_STOCK = 60  # an insider reads every one, so none are written only to be ranked
-LOW_STOCK = 8  # below this, an annotator is about to wait
+LOW_STOCK = 16  # enough to last through the longest slice of other work
 
 
 def queue_depth(project: Project) -> int:
@@ -72,4 +72,4 @@ def plan(db: Session, project: Project, *, vectors_needed: bool = False, fitted:
         _ask_for(jobs[JobKind.TRAIN], urgent=False)
     _plan_predicting(db, project, jobs[JobKind.BATCH_PREDICT])
     if space.embedded and has_corpus(db, project.id):
-        _plan_generating(db, project, jobs[JobKind.GENERATE])
+        _plan_generating(db, project, jobs[generating_kind(project)])

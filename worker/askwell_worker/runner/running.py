@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Select, select
 
 from askwell.db import now, writing
 from askwell.endpoint import runs
-from askwell.errors import AskwellError
+from askwell.errors import AskwellError, TryLater
 from askwell.jobs.kinds import STANDING, ImportParams, JobKind, Runs, SuggestParams
 from askwell.jobs.tables import Job, JobState
 from askwell.projects.locking import locked
@@ -26,7 +26,16 @@ log = logging.getLogger(__name__)
 
 MAX_KILLS = 3  # a job that takes its worker down this often is not simply started again
 MAX_PAUSE_SECONDS = 300
-USE_NO_DEVICE = (JobKind.REFILL, JobKind.ASSESS, JobKind.SHARES, JobKind.IMPORT, JobKind.PURGE, JobKind.SUGGEST)
+MAX_ASKED_PAUSE_SECONDS = 3600
+USE_NO_DEVICE = (
+    JobKind.REFILL,
+    JobKind.ASSESS,
+    JobKind.SHARES,
+    JobKind.IMPORT,
+    JobKind.PURGE,
+    JobKind.SUGGEST,
+    JobKind.GENERATE_AT_ENDPOINT,
+)
 
 Handler = Callable[[WorkerContext, Job], dict[str, Any] | None]  # gives the job's result
 
@@ -51,6 +60,11 @@ def _start(context: WorkerContext, job_id: int) -> Job | None:
         return job
 
 
+def _pause_after(error: AskwellError, failures: int) -> float:
+    asked = min(error.seconds, MAX_ASKED_PAUSE_SECONDS) if isinstance(error, TryLater) else 0
+    return max(asked, min(MAX_PAUSE_SECONDS, 5 << min(failures, 10)))
+
+
 def _finish(context: WorkerContext, started: Job, result: dict[str, Any] | None, error: AskwellError | None) -> None:
     with context.database.session() as db:
         if error and started.kind == JobKind.IMPORT:
@@ -67,7 +81,7 @@ def _finish(context: WorkerContext, started: Job, result: dict[str, Any] | None,
             job.result = result or job.result
             job.state, job.failures = (JobState.FAILED, job.failures + 1) if error else (JobState.DONE, 0)
             job.error_code, job.error = (error.code, printable(error.detail)) if error else (None, None)
-            pause = min(MAX_PAUSE_SECONDS, 5 * 2 ** min(job.failures, 10)) if error else job.result.get("rest_seconds")
+            pause = _pause_after(error, job.failures) if error else job.result.get("rest_seconds")
             if job.kind.runs == Runs.IN_SLICES and not error and job.result["unfinished"]:
                 job.state = JobState.QUEUED
             runs_again = job.state == JobState.QUEUED or job.kind.runs in (Runs.UNTIL_DONE, Runs.STANDING)

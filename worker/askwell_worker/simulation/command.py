@@ -15,7 +15,7 @@ from askwell.errors import Invalid
 from askwell.formats.records import Options
 from askwell.kinds import require_fit
 from askwell.settings import Settings
-from askwell.strategies import STRATEGIES, Strategy
+from askwell.strategies import ENDPOINT_GENERATOR, STRATEGIES, Strategy
 from askwell_worker.engine.arrays import Labels
 from askwell_worker.engine.label_sets import are_sets
 from askwell_worker.engine.pretrained import Pretrained, model_stamp
@@ -58,7 +58,8 @@ def play(experiment: Experiment, name: str, *, runs: int, classifier: str) -> di
     if strategy.generated and protocol.labeller:
         key.append(stamp_of(protocol.labeller, lambda: labeller.model))
     if strategy.generated and not strategy.generated.trained:
-        generator = protocol.parameters.generator
+        if (generator := protocol.parameters.generator) == ENDPOINT_GENERATOR:
+            raise Invalid("invalid", "A simulation sends nothing to the endpoint. Name a model with --set generator=.")
         key.append(stamp_of(generator, lambda: experiment.pretrained.generator(generator)))
 
     def one(number: int) -> dict[str, Any]:

@@ -12,21 +12,21 @@ from askwell_worker.engine.classifiers.pool_stats import label_text
 from askwell_worker.engine.spaces import Encoder
 
 
-def _texts(project: Project) -> dict[int, str]:
+def texts_of(project: Project) -> dict[int, str]:
     return {label.id: label_text(label.name, label.description) for label in project.labels}
 
 
 def stamp(project: Project) -> str:
-    return hashlib.blake2b(repr(_texts(project)).encode(), digest_size=8).hexdigest()
+    return hashlib.blake2b(repr(texts_of(project)).encode(), digest_size=8).hexdigest()
 
 
 def load(folder: Path, project: Project) -> dict[int, Vector] | None:
     vectors = (artifacts.read(folder / "names.safetensors") or {}).get(stamp(project))
-    return None if vectors is None else dict(zip(_texts(project), vectors, strict=True))
+    return None if vectors is None else dict(zip(texts_of(project), vectors, strict=True))
 
 
 def encode(project: Project, encoder: Encoder) -> dict[int, Vector]:
-    texts = _texts(project)
+    texts = texts_of(project)
     return dict(zip(texts, encoder.encode([*texts.values()]), strict=True))
 
 

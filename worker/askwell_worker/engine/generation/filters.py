@@ -12,7 +12,6 @@ from askwell_worker.engine.ngrams import NgramIndex, ngrams, words
 NEAR_COPY = 0.7  # the Dice overlap of two texts' word pairs
 PART_OF = 0.8  # the share of a sentence's word pairs that are in one other text
 MIN_PAIRS = 3  # shared, not counting the start and the end, which short sentences share by chance
-FLUENT_SHARE = 0.6  # of a language model's batch
 
 
 def _pairs(text: str) -> set[str]:
@@ -88,11 +87,11 @@ class SentenceFilter:
             self._kept.append(text)
         return reason is None
 
-    def best_of(self, texts: Sequence[str | None]) -> list[str]:
-        """Admits texts that come with the most fluent first, up to a share of them. So a batch is never lost whole."""
+    def best_of(self, texts: Sequence[str | None], share: float) -> list[str]:
+        """Admits up to this share of the texts, which come with the most fluent first."""
         kept: list[str] = []
         for text in texts:
-            if len(kept) >= FLUENT_SHARE * len(texts):
+            if len(kept) >= share * len(texts):
                 self.outcomes["less_fluent"] += 1
             elif self.admits(text):
                 kept.append(text)

@@ -47,6 +47,8 @@ class _Line:
 
 
 class LanguageModel:
+    kept_share = 0.6
+
     def __init__(self, files: ModelFiles, device: str) -> None:
         self._tokenizer = load_tokenizer(files.folder)
         dtype = "auto" if device != "cpu" else torch.bfloat16 if cpu_has_bfloat16() else torch.float32
@@ -54,8 +56,8 @@ class LanguageModel:
         refuse_missing(missing)
         self._model = model.to(device).eval()
         self._device = device
-        if dtype == torch.float32 and model.config.model_type in PLAIN_TRANSFORMERS:
-            halve_weights(self._model)
+        self._can_halve = dtype == torch.float32 and model.config.model_type in PLAIN_TRANSFORMERS
+        self._batches = 0
         self._continuation = fastest_way(self._model, self._tokens(PROBE_TEXTS[-1]))
         self._positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or math.inf
         if self._positions < MIN_POSITIONS:
@@ -144,6 +146,9 @@ class LanguageModel:
 
     def write(self, prompt: Prompt, seed: int) -> list[str | None]:
         """Writes BATCH next lines of the list, the likeliest first. None stands for a line that ran on."""
+        self._batches += 1
+        if self._can_halve and self._batches == 2:  # that takes seconds, which the first sentence should not wait for
+            halve_weights(self._model)
         start, limit = self._list(prompt.label, [self._one_line(example) for example in prompt.examples])
         sample = partial(self._sample_all, start, self._bias(prompt), limit, seed)
         written = [line.tokens for line in sorted(with_batches_that_fit(sample, BATCH), key=lambda line: -line.fluency)]

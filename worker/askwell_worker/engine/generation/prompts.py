@@ -21,6 +21,10 @@ class Prompt:
 
 
 class TextModel(Protocol):
+    @property
+    def kept_share(self) -> float:
+        """How much of a batch is worth keeping. A fixed least fluency could starve the annotators."""
+
     def write(self, prompt: Prompt, seed: int) -> list[str | None]:
         """New texts, the most fluent first. None stands for one that did not end."""
 

@@ -61,7 +61,7 @@ class PromptWriter:
         assert state.strategy.generated
         selector, point = pick_prompt(state.strategy.generated, view)
         lines = self.model.write(self._prompt(state, view, point), int(view.rng.integers(2**31)))
-        return [Sentence(line, point, selector) for line in sentence_filter.best_of(lines)]
+        return [Sentence(line, point, selector) for line in sentence_filter.best_of(lines, self.model.kept_share)]
 
 
 class LatentWriter:
