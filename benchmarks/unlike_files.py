@@ -15,7 +15,7 @@ import numpy as np
 
 from askwell.file_comparison import Likeness
 from askwell.kinds import TFIDF, Kind
-from askwell_worker.engine.evaluation.shift import compare_files
+from askwell_worker.engine.evaluation.shift import compare_files, hashed_words
 from askwell_worker.engine.pool import Embeddings, ItemIds, Pool
 from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.engine.spaces.tfidf import Tfidf
@@ -54,11 +54,11 @@ def new_files(rng, size, same, other, labels):
         yield name, np.append(rng.choice(other, new, replace=False), rng.choice(same, size - new, replace=False))
 
 
-def is_unlike(vectors, new, labelled):
+def is_unlike(features, new, labelled):
     ids = np.append(np.arange(EARLIER), new)
     files = np.repeat([1, 2], [EARLIER, len(new)])
-    pool = Pool(ItemIds(ids, ids[:0], ids[:0], ids[:0], files), Embeddings(ids, vectors[ids]))
-    return compare_files(pool, labelled)[2].likeness == Likeness.UNLIKE
+    pool = Pool(ItemIds(ids, ids[:0], ids[:0], ids[:0], files), Embeddings(ids, features[ids]))
+    return compare_files(pool, labelled, features.__getitem__)[2].likeness == Likeness.UNLIKE
 
 
 def alarms(texts, labels, groups, encode, runs, files):
@@ -68,21 +68,21 @@ def alarms(texts, labels, groups, encode, runs, files):
         held_back = groups == number % (groups.max() + 1)
         same, other = rng.permutation(np.flatnonzero(~held_back))[: EARLIER + 500], np.flatnonzero(held_back)
         rows = np.append(same, rng.permutation(other)[:250])
-        vectors = encode([texts[row] for row in rows], rows)
-        labelled = chosen(vectors[:EARLIER], labels[rows[:EARLIER]])
+        vectors, features = encode([texts[row] for row in rows], rows)
+        labelled = chosen(vectors, labels[rows[:EARLIER]])
         later = (np.arange(EARLIER, len(same)), np.arange(len(same), len(rows)))
         for size in SIZES * files:
             for name, new in new_files(rng, size, *later, labels[rows]):
-                found[size, name].append(is_unlike(vectors, new, labelled))
+                found[size, name].append(is_unlike(features, new, labelled))
     return found
 
 
 def encoder_for(name, texts):
-    """`tfidf` learns from the earlier file alone, as it does in a project that has not grown by a quarter."""
+    """Gives the earlier file's vectors, by which items are chosen, and all the features by which files are compared."""
     if name == TFIDF:
-        return lambda some, _: Tfidf.fit(some[:EARLIER]).encode(some)
+        return lambda some, _: (Tfidf.fit(some[:EARLIER]).encode(some[:EARLIER]), hashed_words(some))
     vectors = Pretrained("cpu").encoder(name, Kind.TEXT, None).encode(texts)
-    return lambda _, rows: vectors[rows]
+    return lambda _, rows: (vectors[rows[:EARLIER]], vectors[rows])
 
 
 def main():

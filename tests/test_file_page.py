@@ -79,6 +79,15 @@ def test_a_file_goes_from_its_upload_through_people_to_its_download(site, admin)
     assert pages.get(f"{admin.create().path}/files/2").status_code == 404
 
 
+def test_texts_that_the_encoder_was_not_fitted_to_are_not_unlike_for_that(admin):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"w{word}" for word in rng.integers(0, 3000, 20)) for _ in range(240)]
+    project = admin.create()
+    project.load(as_csv(zip(texts[:200], ["yes", "no"] * 100, strict=True)), use="seed")
+    project.load(as_csv([[text] for text in texts[200:]], ["text"]))
+    assert "no clear difference" in words_of(admin.sign_in().get(f"{project.path}/files/2"))
+
+
 def test_each_format_is_written_back_as_it_came(site, admin):
     project = admin.create(["=yes", "no"], multiple=True)
     project.load(as_csv([("Known", "=yes;no")]), use="seed")
@@ -119,7 +128,7 @@ def test_a_shifted_file_is_unlike_and_a_like_one_is_not_though_only_outliers_wer
         ItemIds(ids, ids[:0], ids[:0], ids[:0], np.repeat([1, 2, 3], [400, 100, 100])), Embeddings(ids, vectors)
     )
     outliers = vectors[:400, 0].argsort()[:40]
-    found = compare_files(pool, outliers)
+    found = compare_files(pool, outliers, vectors.__getitem__)
     assert {file: comparison.likeness for file, comparison in found.items()} == {1: "learnt", 2: "like", 3: "unlike"}
     assert found[3].unusual_share == pytest.approx(0.43, abs=0.08) and min(found[3].unusual_ids) >= 560
-    assert compare_files(pool, np.append(outliers, ids[-15:]))[3].likeness == "learnt"
+    assert compare_files(pool, np.append(outliers, ids[-15:]), vectors.__getitem__)[3].likeness == "learnt"

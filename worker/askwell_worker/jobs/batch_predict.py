@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from sqlalchemy import delete, select, update
@@ -12,6 +13,7 @@ from askwell.exports.choice import shown_files
 from askwell.items.service import import_ids
 from askwell.items.tables import Use
 from askwell.jobs.tables import Job
+from askwell.kinds import TFIDF
 from askwell.models import batch_predict
 from askwell.models.file_summaries import summarise_files
 from askwell.models.predictions import published_batch
@@ -20,10 +22,11 @@ from askwell.models.tables import BatchPrediction, ModelVersion, Prediction, Tra
 from askwell.projects.label_sets import LabelSet, as_stored
 from askwell.projects.locking import locked
 from askwell_worker.context import WorkerContext
-from askwell_worker.engine.arrays import Ids, Vectors
+from askwell_worker.engine.arrays import Ids, Vector, Vectors
 from askwell_worker.engine.classifiers import Classifier
-from askwell_worker.engine.evaluation.shift import compare_files
+from askwell_worker.engine.evaluation.shift import compare_files, hashed_words
 from askwell_worker.engine.goals import goal_of
+from askwell_worker.engine.spaces.documents import without_words
 from askwell_worker.engine.state import LearningState
 from askwell_worker.goal_store import read_checks
 from askwell_worker.models.loading import classifier_in_space, decision_of, load_finetuned
@@ -91,12 +94,26 @@ def _predicted(snapshot: Snapshot, model: ModelVersion, score: Callable[[Ids], V
     return found
 
 
+def _features(snapshot: Snapshot, item_ids: Ids) -> Vectors:
+    """For comparing files: nothing that was learnt from the project's texts."""
+    context, project, embeddings = snapshot.context, snapshot.project, snapshot.embeddings
+    if snapshot.space.encoder != TFIDF:
+        vectors = embeddings.vectors[embeddings.rows_of(item_ids)]
+        return without_words(vectors) if snapshot.space.word_features else vectors
+    known: dict[int, Vector] = context.cached(project, "hashed words", snapshot.imports, dict)
+    if new := [item_id for item_id in item_ids.tolist() if item_id not in known]:
+        known.update(zip(new, hashed_words(context.contents(project, new)), strict=True))
+    return np.stack([known[item_id] for item_id in item_ids.tolist()])
+
+
 def _finish(snapshot: Snapshot, batch: BatchPrediction) -> None:
     """Publishes the predictions, unless the files have changed meanwhile, and deletes the older ones."""
     with snapshot.context.database.session() as db:
         files = [run.id for run in shown_files(db, snapshot.project) if run.use != Use.TEST]
         bands = batch_predict.count_bands(db, batch, files)
-        comparisons = compare_files(snapshot.pool, read_examples(db, batch.project_id).ids)
+        comparisons = compare_files(
+            snapshot.pool, read_examples(db, batch.project_id).ids, partial(_features, snapshot)
+        )
         summaries = summarise_files(db, snapshot.project, batch, snapshot.imports, comparisons)
         with locked(db, batch.project_id):
             stored = db.get(BatchPrediction, batch.id)

@@ -2,16 +2,21 @@
 
 A strategy chooses unusual items on purpose, so any file differs from the labelled items themselves. A file is therefore
 compared with random items of the files that the labelled ones came from, each file in proportion to its labels.
+
+The features must not have been learnt from the texts. Those that an encoder was fitted to have other vectors than later
+ones, so every later file would differ.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.stats import hypergeom
+from sklearn.feature_extraction.text import HashingVectorizer
 
 from askwell.file_comparison import MIN_ITEMS, NEWEST_FILES, ORDINARY_SHARE, Comparison, Likeness
-from askwell_worker.engine.arrays import Floats, Ids, Rows, Vectors
-from askwell_worker.engine.pool import Embeddings, Pool
+from askwell_worker.engine.arrays import Floats, Ids, Vectors
+from askwell_worker.engine.ngrams import words
+from askwell_worker.engine.pool import Pool
 
 FILE_SAMPLE, REFERENCE_SAMPLE = 500, 1000
 RIDGE_PENALTY = 3.0  # for vectors whose mean square distance from their centre is 1
@@ -19,6 +24,15 @@ UNLIKE_SHARE = 0.15  # of unusual items. A large file differs significantly in w
 SIGNIFICANCE = 0.001
 LEARNT_SHARE = 0.2  # of the labelled items
 SHOWN_ITEMS = 3
+HASHED_WIDTH, HASHED_CHARACTERS = 512, 2000
+
+FeaturesOf = Callable[[Ids], Vectors]
+
+
+def hashed_words(texts: Sequence[str]) -> Vectors:
+    """Features for a project whose encoder is learnt from its texts."""
+    hashing = HashingVectorizer(analyzer=lambda text: set(words(text[:HASHED_CHARACTERS])), n_features=HASHED_WIDTH)
+    return np.asarray(hashing.transform(texts).toarray(), np.float32)
 
 
 def _held_out_scores(own: Vectors, reference: Vectors) -> Floats:
@@ -35,15 +49,15 @@ def _held_out_scores(own: Vectors, reference: Vectors) -> Floats:
     return scores
 
 
-def _compare(embeddings: Embeddings, own: Rows, reference: Rows) -> Comparison:
+def _compare(features_of: FeaturesOf, own: Ids, reference: Ids) -> Comparison:
     """An item is unusual if it scores higher than 95% of the reference. Fisher's exact test says if too many do."""
-    scores = _held_out_scores(embeddings.vectors[own], embeddings.vectors[reference])
+    scores = _held_out_scores(features_of(own), features_of(reference))
     unusual = scores > np.quantile(scores[len(own) :], 1 - ORDINARY_SHARE)
     count = int(unusual[: len(own)].sum())
     p_value = hypergeom.sf(count - 1, len(scores), int(unusual.sum()), len(own))
     unlike = count >= UNLIKE_SHARE * len(own) and p_value < SIGNIFICANCE
     highest = own[(-scores[: len(own)]).argsort()[:SHOWN_ITEMS]]
-    return Comparison(Likeness.UNLIKE if unlike else Likeness.LIKE, count / len(own), embeddings.ids[highest].tolist())
+    return Comparison(Likeness.UNLIKE if unlike else Likeness.LIKE, count / len(own), highest.tolist())
 
 
 def _reference(files: Sequence[Ids], labelled: Sequence[int]) -> Ids:
@@ -53,9 +67,13 @@ def _reference(files: Sequence[Ids], labelled: Sequence[int]) -> Ids:
     return np.concatenate([np.empty(0, np.int64), *(items[: round(per_label * labels)] for items, labels in sources)])
 
 
-def compare_files(pool: Pool, labelled_ids: Ids) -> dict[int, Comparison]:
+def compare_files(pool: Pool, labelled_ids: Ids, features_of: FeaturesOf) -> dict[int, Comparison]:
     """By the import's id, for the newest files that brought pool items. An only file has nothing to compare with."""
-    item_ids, embeddings = pool.item_ids, pool.embeddings
+
+    def embedded(ids: Ids) -> Ids:
+        return ids[pool.embeddings.rows_of(ids) >= 0]
+
+    item_ids = pool.item_ids
     if item_ids.files is None:
         return {}
     files = [*(item_ids.pool[positions] for positions in item_ids.by_file), item_ids.seed]
@@ -63,13 +81,13 @@ def compare_files(pool: Pool, labelled_ids: Ids) -> dict[int, Comparison]:
     labelled = [*(int(is_labelled[positions].sum()) for positions in item_ids.by_file), len(item_ids.seed)]
     found = {}
     for at, positions in list(enumerate(item_ids.by_file))[-NEWEST_FILES:]:
-        own = embeddings.known_rows(files[at][:FILE_SAMPLE])
-        reference = embeddings.known_rows(_reference(files, [*labelled[:at], 0, *labelled[at + 1 :]]))
+        own = embedded(files[at][:FILE_SAMPLE])
+        reference = embedded(_reference(files, [*labelled[:at], 0, *labelled[at + 1 :]]))
         if labelled[at] > LEARNT_SHARE * sum(labelled) or labelled[at] == len(positions):
             comparison = Comparison(Likeness.LEARNT)
         elif min(len(own), len(reference)) < MIN_ITEMS:
             comparison = Comparison(Likeness.TOO_FEW)
         else:
-            comparison = _compare(embeddings, own, reference)
+            comparison = _compare(features_of, own, reference)
         found[int(item_ids.files[positions[0]])] = comparison
     return found
