@@ -68,7 +68,8 @@ class Snapshot:
     @cached_property
     def label_vectors(self) -> dict[int, Vector] | None:
         """The names' vectors, or None until they are embedded. Only texts can be compared with a label's name."""
-        return label_names.load(self.store.folder, self.project) if self.project.kind == Kind.TEXT else {}
+        has_names = self.project.kind == Kind.TEXT and not self.project.needs_labels
+        return label_names.load(self.store.folder, self.project) if has_names else {}
 
     @cached_property
     def stats_stamp(self) -> str:
@@ -203,7 +204,7 @@ def read_sources(db: Session, snapshot: Snapshot) -> tuple[Source, ...]:
 
 def read_state(db: Session, snapshot: Snapshot, generator: Training | None = None) -> LearningState:
     project = snapshot.project
-    rejected = select(Item.id).where(Item.project_id == project.id, has_status(Status.REJECTED), FROM_A_FILE)
+    rejected = select(Item.id).where(Item.project_id == project.id, has_status(Status.REJECTED))
     return LearningState(
         strategy=STRATEGIES[project.strategy],
         parameters=project.parsed_parameters,

@@ -8,8 +8,10 @@ from askwell.pages import (
     exports,
     files,
     goals,
+    item_list,
     items,
     labels,
+    likely_errors,
     models,
     overview,
     papers,
@@ -19,6 +21,7 @@ from askwell.pages import (
     review,
     single_sign_on,
     suggestions,
+    themes,
     trail,
 )
 
@@ -33,8 +36,10 @@ OTHER_ROUTERS = [
         exports,
         files,
         goals,
+        item_list,
         items,
         labels,
+        likely_errors,
         models,
         overview,
         papers,
@@ -43,6 +48,7 @@ OTHER_ROUTERS = [
         review,
         single_sign_on,
         suggestions,
+        themes,
         trail,
     )
 ]

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field
-from sqlalchemy import ColumnElement, Select, exists, false, select
+from sqlalchemy import ColumnElement, Select, exists, select
 from sqlalchemy.orm import Session
 
 from askwell.accounts.service import annotator_named
@@ -29,7 +29,7 @@ from askwell.kinds import Kind
 from askwell.labelling.late_labels import unknown_for
 from askwell.labelling.tables import UNASKED, Query, QueryState, Task, TaskState
 from askwell.models.findings import SUSPECTED
-from askwell.models.predictions import published_batch
+from askwell.models.predictions import published_id
 from askwell.models.tables import Finding, Prediction
 from askwell.projects.label_sets import NO_LABELS, has_label
 from askwell.projects.labels import label_named
@@ -38,6 +38,8 @@ from askwell.review.flags import open_flags
 from askwell.review.matching import any_cell_contains, cell_contains, cell_is, contains, words_of
 from askwell.review.tables import Flag
 from askwell.text import IdOrBlank, Name, Note, OrBlank
+from askwell.themes.service import get_theme
+from askwell.themes.tables import ThemeItem
 
 Confidence = Annotated[
     Annotated[float, Field(ge=0, le=1)] | None, BeforeValidator(lambda given: None if given == "" else given)
@@ -73,6 +75,7 @@ class ItemFilter(CommonFilter):
     show: Annotated[Show | None, OrBlank, Field(description="`suspect` lists the likeliest errors first.")] = None
     use: Annotated[Use | None, OrBlank] = None
     import_id: Annotated[IdOrBlank, Field(description="The items that this file has a row for.")] = None
+    theme: Annotated[IdOrBlank, Field(description="The items of the theme with this id.")] = None
     column: Annotated[Note | None, OrBlank, Field(description="A column of the files, to compare with `value`.")] = None
     match: Annotated[Literal["is", "contains"] | None, OrBlank, Field(description="By default, `is`.")] = None
     value: Annotated[Note, Field(description="In any letter case.")] = ""
@@ -177,7 +180,7 @@ def _file_rules(db: Session, project: Project, wanted: ItemFilter) -> Iterator[R
     yield rule._replace(ids=select(SourceRow.item_id).where(SourceRow.import_id.in_(files), *cells).correlate(None))
 
 
-def _prediction_rules(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rule]:
+def _prediction_rules(project: Project, wanted: ItemFilter) -> Iterator[Rule]:
     conditions = []
     if wanted.predicted:
         label = label_named(project, wanted.predicted)
@@ -188,8 +191,7 @@ def _prediction_rules(db: Session, project: Project, wanted: ItemFilter) -> Iter
     if wanted.max_confidence is not None:
         conditions.append(Prediction.confidence <= wanted.max_confidence)
     if conditions:
-        batch = published_batch(db, project.id)
-        own = Prediction.sweep_id == batch.id if batch else false()
+        own = Prediction.sweep_id == published_id(project.id)
         yield has_row(Prediction.item_id, own, *conditions, scans=bool(wanted.predicted))
 
 
@@ -206,6 +208,8 @@ def rules_for(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rul
         yield Rule(Item.use == wanted.use)
     if wanted.label:
         yield _on_the_item(project, LABELLED & has_label(Item.label_ids, label_named(project, wanted.label).id))
+    if wanted.theme:
+        yield has_row(ThemeItem.item_id, ThemeItem.theme_id == get_theme(db, project, wanted.theme).id)
     if wanted.unknown:
         unknown = select(Item.id).where(unknown_for(project, label_named(project, wanted.unknown))).correlate(None)
         yield Rule((Item.id + 0).in_(unknown), unknown)
@@ -213,6 +217,6 @@ def rules_for(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rul
         answered = (Task.user_id == annotator_named(db, wanted.annotator).id, Task.state == TaskState.ANSWERED)
         rule = has_row(Task.item_id, *answered)
         yield rule._replace(ids=select(Task.item_id).where(Task.project_id == project.id, *answered).correlate(None))
-    yield from _prediction_rules(db, project, wanted)
+    yield from _prediction_rules(project, wanted)
     yield from words_rules(project, wanted)
     yield from _file_rules(db, project, wanted)
