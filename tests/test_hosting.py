@@ -21,7 +21,7 @@ from askwell_worker.bundled import bundled
 from askwell_worker.main import heartbeat
 from tests import language_model
 from tests.conftest import Inline, both_databases, sqlite_only
-from tests.data import with_items
+from tests.data import themes_of, with_items
 from tests.harness import Project, as_csv, ok
 from tests.papers import EMBASE, ris
 from tests.suggested import suggest
@@ -217,7 +217,9 @@ def sound_requests(stored):
     }
     suggestions = {"source": "gpt", "suggestions": [{"item_id": ids["item_id"], "label": "billing", "confidence": 0.9}]}
     ids["source_id"] = ok(stored.text.call("PUT", "/suggestions", suggestions))["id"]
+    ids["theme_id"] = themes_of(projects["table"])[0]["id"]
     bodies = {
+        "POST /projects/{project_id}/themes/{theme_id}/labels": {"name": "tall"},
         "POST /projects/{project_id}/holds/settle": {},
         "POST /users": {"username": "annotator-8"},
         "PATCH /users/{user_id}": {"active": True},
@@ -247,6 +249,8 @@ def sound_requests(stored):
     projects["table"].change(use_endpoint=True)
     image = {"project_id": projects["image"].id, "item_id": projects["image"].results("/items")[0]["id"]}
     other_ids = {
+        "POST /projects/{project_id}/themes/{theme_id}/labels": {"project_id": projects["table"].id},
+        "DELETE /projects/{project_id}/themes/{theme_id}/labels": {"project_id": projects["table"].id},
         "DELETE /projects/{project_id}": {"project_id": spare.id},
         "POST /projects/{project_id}/imports": {"project_id": spare.id},
         "GET /projects/{project_id}/matches": {"project_id": spare.id},

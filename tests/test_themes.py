@@ -111,9 +111,9 @@ def test_undoing_takes_back_the_suggestions_and_only_a_label_that_nothing_else_h
 def test_a_theme_of_rejected_and_doubtful_items_points_to_the_missing_label(site, admin):
     project = unlabelled(admin, labels=[{"name": "parcel"}, {"name": "invoice"}])
     assert themes_of(project, among="doubtful") == []
-    for item in project.results("/items")[:15]:
-        topic = TOPIC_OF[item["text"]]
-        ok(project.rule(item["id"], None if topic == "password" else topic))
+    ids = {item["text"]: item["id"] for item in project.results("/items")}
+    for text, topic in [*TOPIC_OF.items()][:15]:
+        ok(project.rule(ids[text], None if topic == "password" else topic))
     site.settle()
     found = themes_of(project, among="doubtful")
     assert sum(theme["items"] for theme in found) > sum(theme["rejected"] for theme in found) == 5

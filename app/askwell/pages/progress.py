@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from sqlalchemy import select
 
-from askwell.errors import Invalid
+from askwell.errors import Conflict, Invalid
 from askwell.models import trainings
 from askwell.models.downloads import offer
 from askwell.models.service import finetuned_model, refitted_model, serving_model
@@ -47,7 +47,7 @@ def shares_page(request: Request, project: ResearchProject, db: Db, by: str | No
     page = partial(render, request, "progress/shares.html", columns=columns, by=by)
     try:
         return page(shares=shares_of(db, project, by), refusal=None)
-    except Invalid as refusal:
+    except (Invalid, Conflict) as refusal:
         return page(status=refusal.status, shares=None, refusal=refusal.detail)
 
 

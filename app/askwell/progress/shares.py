@@ -15,6 +15,7 @@ from askwell.items.tables import ImportState
 from askwell.jobs.kinds import SharesParams
 from askwell.jobs.waiting import ask_worker
 from askwell.models.tables import Assessment
+from askwell.projects.labels import require_labels
 from askwell.projects.tables import Project
 from askwell.text import fold
 
@@ -68,6 +69,7 @@ def group_columns(db: Session, project: Project, *, with_texts: bool = True) -> 
 
 def shares_of(db: Session, project: Project, by: str | None = None) -> Shares:
     """Waits for the worker, so it has every answer that was given before the request."""
+    require_labels(project)
     column = find_column(group_columns(db, project), by) if by else None
     found = ask_worker(db, project_id=project.id, params=SharesParams(column))
     if "groups" not in found:

@@ -29,7 +29,7 @@ from askwell_worker.snapshot import Snapshot, read_snapshot, read_state
 
 MAX_ITEMS = 20_000  # the time grows with the square of this
 MAX_CELLS = 1_000_000
-ENOUGH_EMBEDDED, MIN_EMBEDDED, MAX_EMBEDDED = 1500, 300, 2500  # texts. With fewer than the least, words do as well
+ENOUGH_EMBEDDED, MIN_EMBEDDED, MAX_EMBEDDED = 1500, 600, 2500  # texts. A few hundred add nothing to the words
 PATIENCE = timedelta(seconds=15)  # for the encoder
 DOUBTFUL_SHARE = 0.15
 
