@@ -143,6 +143,11 @@ def _name_and_type(db: Session, project: Project, choice: Choice) -> tuple[str, 
     return f"{_as_file_name(project.name)}-{project.id}{'-all' * (choice.rows == Rows.ALL)}{ending}", media_type
 
 
+def selection_download(spool: Spool, project: Project, format: Format) -> StreamingResponse:
+    ending, media_type = _FILES[format]
+    return _Download(spool, name=f"{_as_file_name(project.name)}-{project.id}-selection{ending}", media_type=media_type)
+
+
 # The API and the pages each give this one an address, as the API's is that of the Export page.
 def export_project(
     project: ResearchProject, choice: Annotated[Choice, Query()], db: Db, database: AppDatabase, settings: AppSettings
