@@ -88,6 +88,16 @@ def test_texts_that_the_encoder_was_not_fitted_to_are_not_unlike_for_that(admin)
     assert "no clear difference" in words_of(admin.sign_in().get(f"{project.path}/files/2"))
 
 
+def test_a_file_whose_labels_are_checked_comes_back_with_the_corrections(admin):
+    project = admin.create()
+    project.load(as_csv([("A", "yes"), ("B", "yes")], ("text", "old")), suggestion_column="old")
+    ok(project.rule(project.item("B")["id"], "no"))
+    pages = admin.sign_in()
+    link = re.search(r'href="([^"]*fill_from[^"]*)"', pages.get(f"{project.path}/files/1").text)[1]
+    rows = rows_in(pages.get(html.unescape(link)).content)
+    assert rows[1:] == [["A", "yes", "yes", "suggestion", ""], ["B", "yes", "no", "reviewer", ""]]
+
+
 def test_each_format_is_written_back_as_it_came(site, admin):
     project = admin.create(["=yes", "no"], multiple=True)
     project.load(as_csv([("Known", "=yes;no")]), use="seed")

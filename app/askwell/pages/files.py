@@ -13,14 +13,15 @@ from askwell.exports import original
 from askwell.exports.choice import shown_files
 from askwell.file_comparison import Likeness
 from askwell.items.tables import Import, ImportState, Use
-from askwell.models import batch_predict
 from askwell.models.file_summaries import FileSummary, label_shares, summaries_of
 from askwell.models.predictions import published_batch
+from askwell.models.service import serving_model
 from askwell.pages.exports import prediction_progress
 from askwell.projects.tables import Project
 from askwell.review import bulk
 from askwell.review.filters import ItemFilter, Show
 from askwell.review.search import Matches, items_by_id
+from askwell.suggestions.tables import SuggestionSource
 from askwell.web.access import Me, ResearchImport, ResearchProject
 from askwell.web.cards import cards_of
 from askwell.web.context import Db, OptionalId
@@ -84,7 +85,7 @@ def file_page(
         "items/file.html",
         run=run,
         predicted=predicted,
-        current=batch is not None and batch_predict.is_current(db, project, batch),
+        current=batch is not None and batch.model is serving_model(db, project),
         summary=summaries.get(run.id),
         sure=sure,
         most=most,
@@ -92,6 +93,7 @@ def file_page(
         plan=bulk.plan_queueing(db, project, doubtful, most=most) if can_ask else None,
         queued=Matches(db, project, queued).count() if run.state == ImportState.DONE else 0,
         sent=bulk.find_action(db, project, sent) if sent else None,
+        source=db.get(SuggestionSource, run.suggestion_source_id or 0),
         suffix=original.suffix_for(run),
         added_columns=original.added_columns(run),
         **_shares(db, project, run, summaries),
