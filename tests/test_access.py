@@ -116,6 +116,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     ids["token_id"] = ok(owner.person.call("GET", "/tokens"))["results"][0]["id"]
     ids |= {"item_id": 1, "query_id": site.sql("SELECT query_id FROM tasks")[0][0]}
     ids |= {"model_id": project.get("/status")["model"]["id"], "label_id": 1, "row": 1}
+    ids |= {"action_id": 1, "ruling_id": 1}
     ids |= {"view": "samples", "training_id": ok(project.call("POST", "/models"))["id"]}
     ids["run_id"] = cancelled_trial(project)["id"]
     clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}

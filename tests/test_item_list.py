@@ -67,6 +67,7 @@ def test_each_filter_finds_what_a_look_at_every_item_finds(site, admin, monkeypa
         ({"min_confidence": middle}, lambda item: sure[item["id"]] >= middle),
         ({"max_confidence": middle, "q": "E"}, lambda item: sure[item["id"]] <= middle and "e" in item["text"].lower()),
         ({"import_id": second, "show": "labelled"}, lambda item: item["text"] in shop and item["label"]),
+        ({"use": "seed", "origin": "imported"}, lambda item: item["use"] == "seed"),
         ({"annotator": "admin", "label": CLASSES[0]}, lambda item: item["id"] == task["item"]["id"]),
         (column | {"value": "köln"}, lambda item: shop.get(item["text"]) == "Köln"),
         (column | {"value": "KÖL", "match": "contains"}, lambda item: shop.get(item["text"]) in SHOPS[:2]),

@@ -100,7 +100,7 @@ def test_the_model_s_several_labels_are_taken_with_one_choice(site, admin):
     assert project.get("/items/1")["labels"] == ["a", "c"]
 
 
-@pytest.mark.parametrize("odds", [0.02, 1])
+@pytest.mark.parametrize("odds", [0.005, 1])
 def test_the_estimate_learns_how_often_a_doubted_label_is_wrong(odds):
     rng = random.Random(0)
     probabilities = [rng.uniform(0.01, 0.4) for _ in range(1200)]

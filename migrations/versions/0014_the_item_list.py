@@ -1,4 +1,4 @@
-"""Predictions in the order of their confidence, actions on many items, and verdicts on likely errors."""
+"""Indexes for the list of items, actions on many items, and verdicts on likely errors."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,8 @@ ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_index("ix_predictions_confidence", "predictions", ["sweep_id", "confidence", "item_id", "label_ids"])
+    generated = sa.text("origin = 'generated'")
+    op.create_index("ix_items_generated", "items", ["project_id"], sqlite_where=generated, postgresql_where=generated)
     op.create_table(
         "bulk_actions",
         sa.Column("id", ID, primary_key=True),

@@ -153,6 +153,7 @@ class Item(Base):
             *("project_id", "label_ids", "newest_label_id", "use", "import_id"),
             where="newest_label_id IS NOT NULL",
         ),
+        partial_index("ix_items_generated", "project_id", where="origin = 'generated'"),
         partial_index("ix_items_long", "project_id", where="too_long IS NOT NULL"),
         NEVER_REUSE_IDS,
     )
@@ -188,6 +189,9 @@ class Item(Base):
 
 FROM_A_FILE = Item.import_id.is_not(None)
 LABELLED = Item.label_ids.is_not(None)  # the same as its status, and what ix_items_labelled holds
+# These two repeat the conditions of partial indexes word for word, or SQLite would not use those.
+GENERATED = Item.origin == literal_column("'generated'")
+HAS_A_STATUS = Item.status != literal_column("'unlabelled'")
 
 
 def published() -> ColumnElement[bool]:
@@ -250,4 +254,4 @@ def first_labelled_row(use: SQLColumnExpression[Use] | Use) -> ScalarSelect[int]
 
 def has_status(status: Status) -> ColumnElement[bool]:
     """The condition for any status but `unlabelled`. It repeats that of ix_items_status, or SQLite would not use it."""
-    return (Item.status == status) & (Item.status != literal_column("'unlabelled'"))
+    return (Item.status == status) & HAS_A_STATUS

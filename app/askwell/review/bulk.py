@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from askwell.accounts import trail
 from askwell.db import count
-from askwell.errors import Conflict, Invalid, NotFound
+from askwell.errors import Conflict, Invalid
 from askwell.items.tables import Item, published
 from askwell.labelling import queue, slots
 from askwell.labelling.resolving import rules_of
@@ -173,7 +173,7 @@ def undo(db: Session, *, project_id: int, action_id: int, user_id: int) -> int:
     with editing(db, project_id) as project:
         slots.expire_leases(db, project)
         if (action := find_action(db, project, action_id)) is None:
-            raise NotFound("action to undo")
+            raise Conflict("cannot_undo", "This has been undone already.")
         if action.ruling_ids:
             undone = rulings.revoke(db, project, action.ruling_ids, user_id=user_id)
             trail.record(db, project.id, "labelling undone", items=undone)

@@ -14,6 +14,8 @@ from askwell.formats.columns import find_column
 from askwell.items.service import import_ids, imports_in
 from askwell.items.tables import (
     FROM_A_FILE,
+    GENERATED,
+    HAS_A_STATUS,
     LABELLED,
     Decider,
     ImportState,
@@ -34,7 +36,6 @@ from askwell.models.tables import Finding, Prediction
 from askwell.projects.label_sets import NO_LABELS, has_label
 from askwell.projects.labels import label_named
 from askwell.projects.tables import Project
-from askwell.review.flags import open_flags
 from askwell.review.matching import any_cell_contains, cell_contains, cell_is, contains, words_of
 from askwell.review.tables import Flag
 from askwell.text import IdOrBlank, Name, Note, OrBlank
@@ -114,14 +115,20 @@ def _on_the_item(project: Project, condition: ColumnElement[bool]) -> Rule:
     return Rule(condition, select(Item.id).where(Item.project_id == project.id, condition).correlate(None))
 
 
-def has_row(item_id: Any, *conditions: ColumnElement[bool], scans: bool = False) -> Rule:
-    """The rule that a row of another table names the item in the column `item_id`, and meets these conditions."""
+def has_row(
+    item_id: Any, *conditions: ColumnElement[bool], within: ColumnElement[bool] | None = None, scans: bool = False
+) -> Rule:
+    """The rule that a row of another table names the item in the column `item_id`, and meets these conditions.
+
+    `within` leads to an index of the project's rows. It is left out of the test of one item, which has a better one.
+    """
     own = exists().where(item_id == Item.id, *conditions).correlate(Item)
-    return Rule(own, select(item_id).where(*conditions).correlate(None), scans)
+    ids = select(item_id).where(*conditions).correlate(None)
+    return Rule(own, ids if within is None else ids.where(within), scans)
 
 
-def _has_query(project: Project, *conditions: ColumnElement[bool]) -> Rule:
-    return has_row(Query.item_id, Query.project_id == project.id, *conditions)
+def _has_query(project: Project, condition: ColumnElement[bool]) -> Rule:
+    return has_row(Query.item_id, condition, within=Query.project_id == project.id)
 
 
 def _shown(project: Project, show: Show) -> Iterator[Rule]:
@@ -142,8 +149,7 @@ def _shown(project: Project, show: Show) -> Iterator[Rule]:
         case Show.UNAPPROVED:
             yield _has_query(project, Query.state == QueryState.UNAPPROVED)
         case Show.FLAGGED:
-            flagged = open_flags(project.id).with_only_columns(Flag.item_id).correlate(None)
-            yield Rule(flagged.where(Flag.item_id == Item.id).correlate(Item).exists(), flagged)
+            yield has_row(Flag.item_id, Flag.resolved_at.is_(None), within=Flag.project_id == project.id)
         case Show.SUSPECT:
             ranked = select(Finding.item_id).where(Finding.project_id == project.id, Finding.rank.is_not(None))
             yield Rule(exists().where(SUSPECTED).correlate(Item), ranked.correlate(None))
@@ -176,8 +182,8 @@ def _file_rules(db: Session, project: Project, wanted: ItemFilter) -> Iterator[R
     compare = cell_contains if wanted.match == "contains" else cell_is
     cells = [compare(find_column(file_columns(db, project), wanted.column), wanted.value)] if wanted.column else []
     # With + 0, the database goes from an item to its rows, and not through all the rows of the files.
-    rule = has_row(SourceRow.item_id, (SourceRow.import_id + 0).in_(files), *cells, scans=bool(cells))
-    yield rule._replace(ids=select(SourceRow.item_id).where(SourceRow.import_id.in_(files), *cells).correlate(None))
+    in_files = (SourceRow.import_id + 0).in_(files)
+    yield has_row(SourceRow.item_id, in_files, *cells, within=SourceRow.import_id.in_(files), scans=bool(cells))
 
 
 def _prediction_rules(project: Project, wanted: ItemFilter) -> Iterator[Rule]:
@@ -185,7 +191,10 @@ def _prediction_rules(project: Project, wanted: ItemFilter) -> Iterator[Rule]:
     if wanted.predicted:
         label = label_named(project, wanted.predicted)
         merged = [gone for gone, kept in project.label_index.merged_into.items() if kept == label.id]
-        conditions.append(has_label(Prediction.label_ids, label.id, *merged))
+        if project.multiple or merged:
+            conditions.append(has_label(Prediction.label_ids, label.id, *merged))
+        else:  # which is much quicker to test
+            conditions.append(Prediction.label_ids == frozenset([label.id]))
     if wanted.min_confidence is not None:
         conditions.append(Prediction.confidence >= wanted.min_confidence)
     if wanted.max_confidence is not None:
@@ -203,9 +212,11 @@ def rules_for(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rul
     if wanted.show:
         yield from _shown(project, wanted.show)
     if wanted.origin:
-        yield Rule(Item.origin == wanted.origin)
-    if wanted.use:
-        yield Rule(Item.use == wanted.use)
+        yield _on_the_item(project, GENERATED) if wanted.origin == Origin.GENERATED else Rule(~GENERATED)
+    if wanted.use == Use.POOL:
+        yield Rule(Item.use == Use.POOL)
+    elif wanted.use:  # a seed or a test item is labelled, or a reviewer has rejected it
+        yield Rule(Item.use == wanted.use, _on_the_item(project, HAS_A_STATUS & (Item.use == wanted.use)).ids)
     if wanted.label:
         yield _on_the_item(project, LABELLED & has_label(Item.label_ids, label_named(project, wanted.label).id))
     if wanted.theme:
@@ -215,8 +226,7 @@ def rules_for(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rul
         yield Rule((Item.id + 0).in_(unknown), unknown)
     if wanted.annotator:
         answered = (Task.user_id == annotator_named(db, wanted.annotator).id, Task.state == TaskState.ANSWERED)
-        rule = has_row(Task.item_id, *answered)
-        yield rule._replace(ids=select(Task.item_id).where(Task.project_id == project.id, *answered).correlate(None))
+        yield has_row(Task.item_id, *answered, within=Task.project_id == project.id)
     yield from _prediction_rules(project, wanted)
     yield from words_rules(project, wanted)
     yield from _file_rules(db, project, wanted)

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session, aliased
 
 from askwell.accounts import trail
 from askwell.db import count
-from askwell.errors import Conflict, NotFound
+from askwell.errors import Conflict
 from askwell.items.tables import LABELLED, Decider, Item, Status, published
 from askwell.jobs.kinds import JobKind
 from askwell.jobs.service import standing_jobs
@@ -66,10 +66,6 @@ class Queue:
             for kind, model in self._models.items()
         )
         return sum(each, Count())
-
-    @cached_property
-    def errors_in_queue(self) -> float:
-        return sum(map(self._wrong, self.likely))
 
 
 @dataclass(frozen=True)
@@ -191,7 +187,7 @@ def undo(db: Session, *, project_id: int, ruling_id: int, user_id: int) -> Doubt
         slots.expire_leases(db, project)
         own = select(Verdict, Item).join_from(Verdict, Ruling).join(Item).where(Ruling.user_id == user_id)
         if (row := db.execute(own.where(Ruling.id == ruling_id, Ruling.project_id == project.id)).first()) is None:
-            raise NotFound("decision to undo")
+            raise Conflict("cannot_undo", "This has been undone already, or was someone else's decision.")
         verdict, item = row
         shown = Doubted(
             item.id, verdict.old_label, verdict.label_ids, verdict.model_label_ids, verdict.label_probability

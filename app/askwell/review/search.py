@@ -38,6 +38,7 @@ class _Order:
     rows: Select[Any]  # the ids of items, with whatever the keys come from
     keys: tuple[Any, ...]
     indexed: Select[Any] | None = None  # the keys alone, if an index has them in order
+    rows_by_index: Select[Any] | None = None  # in place of `rows`, where going through that index needs another join
     descending: bool = False
 
     def sorted(self, rows: Select[Any], *, by_index: bool) -> Select[Any]:
@@ -80,8 +81,10 @@ def _order_of(project: Project, wanted: ItemFilter, nearest: list[int] | None) -
         own = aliased(Prediction)
         in_batch = own.sweep_id == published_id(project.id)
         keys = (own.confidence, own.item_id)
-        predicted = items.join(own, own.item_id == Item.id).where(in_batch)
-        return _Order(predicted, keys, select(*keys).where(in_batch), descending=wanted.sort == "-confidence")
+        # The side with + 0 is the one that SQLite reads first.
+        from_items = items.join(own, own.item_id == Item.id + 0).where(in_batch)
+        from_index = items.join(own, own.item_id + 0 == Item.id).where(in_batch)
+        return _Order(from_items, keys, select(*keys).where(in_batch), from_index, wanted.sort == "-confidence")
     if nearest:
         return _Order(items, (case({item_id: place for place, item_id in enumerate(nearest, 1)}, value=Item.id),))
     if wanted.show == Show.SUSPECT:
@@ -113,12 +116,13 @@ class Matches:
         if nearest is not None:
             self._rules.append(among(nearest))
         self._order = _order_of(project, wanted, nearest)
-        self._rows = self._order.rows.where(*(rule.holds for rule in self._rules))
+        self._conditions = [rule.holds for rule in self._rules]
 
     def all_ids(self) -> Select[Any]:
         """In no order."""
         start = _start_from(self._db, self._project, self._rules)
-        return (self._rows if start is None else self._rows.where(Item.id.in_(start))).correlate(None)
+        rows = self._order.rows.where(*self._conditions)
+        return (rows if start is None else rows.where(Item.id.in_(start))).correlate(None)
 
     def count(self) -> int:
         return self._db.scalar(self.all_ids().with_only_columns(func.count())) or 0
@@ -134,7 +138,8 @@ class Matches:
         if order.indexed is not None and self._project.item_count > FIRST_STRETCH:
             stretch = order.sorted(order.indexed.where(*after), by_index=True)
             end = db.execute(stretch.offset(FIRST_STRETCH).limit(1)).first()
-            found = first_of(self._rows.where(~order.after(end)) if end else self._rows, by_index=True)
+            rows = (order.rows if order.rows_by_index is None else order.rows_by_index).where(*self._conditions)
+            found = first_of(rows.where(~order.after(end)) if end else rows, by_index=True)
             if len(found) == count or end is None:
                 return found
         # The ids that the search starts from come in rising order, so that order needs no sorting.
