@@ -74,7 +74,7 @@ def test_a_file_s_old_labels_are_checked_from_the_upload_to_the_end(site, admin,
         screen = screen.decide(label=TRUTH[text]) if text in FLIPPED else screen.decide(decision="keep")
     found = FLIPPED.intersection(seen)
     assert len(set(seen)) == len(seen) < 60
-    assert len(found) >= 10  # chance would give under 4
+    assert len(found) >= max(5, len(seen) / 4)  # chance would give one in fifteen
     assert "That was the last likely error" in screen.words
     assert screen.number("corrected") == len(found)
     assert screen.number("remaining") < first.number("remaining")
