@@ -16,6 +16,7 @@ import numpy as np
 from askwell.formats.records import Options
 from askwell.settings import Settings
 from askwell_worker.engine.classifiers.linear import Linear
+from askwell_worker.engine.generation.generator import CLASS_GUIDANCE
 from askwell_worker.engine.generation.training_sets import training_set
 from askwell_worker.simulation import report
 from askwell_worker.simulation.command import labelled_set, open_experiment, play
@@ -23,7 +24,8 @@ from askwell_worker.simulation.data import load
 from askwell_worker.simulation.labeller import Labeller
 from askwell_worker.simulation.protocol import Protocol
 from askwell_worker.simulation.training import train_generator
-from benchmarks.texts import run_with_labels
+from benchmarks.labeller import SST2_LABELLER
+from benchmarks.texts import mean_and_spread, run_with_labels
 
 # Its Table 2, for a seed of 100.
 PAPER = {
@@ -37,7 +39,7 @@ PAPER = {
     "ssvae-random": "82.1 (1.0)",
     "ssvae-confidence": "82.1 (3.5)",
 }
-DISTILBERT = "distilbert/distilbert-base-uncased"
+SMALL_BERT = "sentence-transformers/all-MiniLM-L6-v2"  # 23 million weights, where the paper's has 29
 PAPER_PROTOCOL = ("evaluation_share=0", "filters=paper", "calibrate=false", "walks=1")
 PARTS = ("linear", "figure", "checks", "finetuned", "paper-size")
 
@@ -47,7 +49,7 @@ def varied(experiment, **changes):
 
 
 def spread(accuracies):
-    return f"{100 * fmean(accuracies):.1f} ({100 * pstdev(accuracies):.1f})"
+    return mean_and_spread(100 * np.array(accuracies))
 
 
 def linear_accuracy(project, run, spent=None):
@@ -109,13 +111,13 @@ def checks(experiment):
     classes = np.arange(len(experiment.data.names))
     wanted = np.repeat(classes, 500)
     for (kind, generator), paper in zip(generators.items(), ("83%", "76.2%"), strict=True):
-        points = generator.draw(len(wanted), np.random.default_rng(0), np.eye(len(classes), dtype=np.float32)[wanted])
-        texts = [text or "" for text in generator.decode(points)]
-        vectors = project.encode(texts)
-        judged = judge.answer(texts) if kind == "cvae" else classifier.predict(vectors)
-        print(
-            f"{kind}: {np.mean(np.array(judged) == wanted):.1%} of the class asked for (the paper: {paper})", flush=True
-        )
+        for guidance in (1, CLASS_GUIDANCE):
+            conditions = np.eye(len(classes), dtype=np.float32)[wanted]
+            points = generator.draw(len(wanted), np.random.default_rng(0), conditions, guidance)
+            texts = [text or "" for text in generator.decode(points)]
+            judged = judge.answer(texts) if kind == "cvae" else classifier.predict(project.encode(texts))
+            right = np.mean(np.array(judged) == wanted)
+            print(f"{kind}, guidance {guidance}: {right:.1%} of the class asked for (the paper: {paper})", flush=True)
 
 
 def main():
@@ -129,10 +131,10 @@ def main():
     given = parser.parse_args()
     settings, parts = Settings(), given.part or PARTS[1:]
     protocol = Protocol.of(
-        [*PAPER_PROTOCOL, "preset=quick", f"finetune_model={DISTILBERT}", *given.set],
+        [*PAPER_PROTOCOL, "preset=quick", f"finetune_model={SMALL_BERT}", *given.set],
         generator=settings.generator,
         encoder="intfloat/e5-small-v2",
-        labeller="distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        labeller=SST2_LABELLER,
         budget=500,
         seed_size=100,
         batch_size=10,

@@ -66,8 +66,9 @@ def test_each_written_word_is_among_those_that_the_library_finds_likeliest(famil
     longest = max(map(len, written))
     with torch.inference_mode():
         logits = model(torch.tensor([prompt + tokens + [0] * (longest - len(tokens)) for tokens in written])).logits
-    for tokens, likeliest in zip(written, logits[:, len(prompt) - 1 :].topk(3).indices.tolist(), strict=True):
-        assert all(token in top for token, top in zip(tokens, likeliest, strict=False))
+    for tokens, scores in zip(written, logits[:, len(prompt) - 1 :], strict=True):
+        third = scores[: len(tokens)].topk(3).values[:, -1]
+        assert (scores[range(len(tokens)), tokens] >= third - 0.02).all()  # 16-bit weights can swap a near tie
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from askwell_worker.engine.generation.tokeniser import END, PAD, Tokeniser
 from askwell_worker.engine.trainer import tensors_under, weights_of
 
 _BATCH = 256
+CLASS_GUIDANCE = 2.0  # without it, the random code outweighs the class in a briefly trained decoder
 
 
 def padded(texts: Sequence[Sequence[int]], device: str | torch.device) -> Tensor:
@@ -37,10 +38,14 @@ class Generator:
     def _device(self) -> torch.device:
         return self.model.embed.weight.device
 
-    def draw(self, count: int, rng: np.random.Generator, conditions: Vectors | None = None) -> Vectors:
+    def draw(
+        self, count: int, rng: np.random.Generator, conditions: Vectors | None = None, guidance: float = CLASS_GUIDANCE
+    ) -> Vectors:
+        """Each condition is moved `guidance` times as far from the uniform one."""
         codes = self.prior[0] + rng.standard_normal((count, self.prior.shape[1]), np.float32) @ self.prior[1:]
         conditions = rng.choice(self.conditions, count) if conditions is None else conditions
-        return np.hstack([codes, conditions], dtype=np.float32)
+        uniform = 1 / max(1, conditions.shape[1])
+        return np.hstack([codes, uniform + guidance * (conditions - uniform)], dtype=np.float32)
 
     @torch.inference_mode()
     def encode(self, texts: Sequence[str], conditions: Vectors | None = None) -> Vectors:

@@ -2,7 +2,7 @@ import numpy as np
 
 from askwell_worker.engine.view import LatentView, Point, Points
 
-CONCENTRATION = 50  # with two classes, 95% of the draws are between 0.4 and 0.6
+CONCENTRATION = 50  # with two classes, 95% of the draws are between 0.4 and 0.6, before guidance
 
 
 def select(view: LatentView) -> Points:
