@@ -5,6 +5,7 @@ import shutil
 import time
 import uuid
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -19,6 +20,7 @@ from askwell.accounts import service as accounts
 from askwell.accounts.tables import Purpose
 from askwell.db import Database
 from askwell.jobs import waiting
+from askwell.models import batch_predict
 from askwell.server import create_app
 from askwell.settings import Settings
 from askwell.web.rates import Rates
@@ -184,7 +186,10 @@ def databases(request):
 
 
 @pytest.fixture
-def site(databases):
+def site(databases, monkeypatch):
+    # Whatever the machine's speed, stored predictions follow a new file at once, and a new model only when asked.
+    monkeypatch.setattr(batch_predict, "PAUSE", timedelta(hours=1))
+    monkeypatch.setattr(batch_predict, "QUICK_SECONDS", 90)
     random.seed(0)  # projects and items draw their seeds and their order from it
     with databases.installation(Inline) as made:
         yield made
