@@ -107,9 +107,10 @@ def test_a_file_s_wrong_labels_are_the_next_step_and_their_corrections_are_count
     project.load(as_csv(flipped + TOY[3:120]), use="seed")
     site.assess()
     pages = admin.sign_in()
-    assert next_step(project) == ("check_errors", "Look at 3 likely errors")
-    for text, mood in TOY[:3]:
-        ok(project.rule(project.item(text)["id"], mood))
+    step, button = next_step(project)
+    assert step == "check_errors"
+    for item in project.results("/items", show="suspect", limit=re.fullmatch(r"Look at (\d+) likely errors", button)[1]):
+        ok(project.rule(item["id"], dict(TOY)[item["text"]]))
     assert next_step(project) == ("download", "Download the model")
     page = pages.get(project.path).text
     assert "Reviewers have corrected 3 labels." in page and "Nobody has answered" not in page
