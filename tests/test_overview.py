@@ -109,7 +109,9 @@ def test_a_file_s_wrong_labels_are_the_next_step_and_their_corrections_are_count
     pages = admin.sign_in()
     step, button = next_step(project)
     assert step == "check_errors"
-    for item in project.results("/items", show="suspect", limit=re.fullmatch(r"Look at (\d+) likely errors", button)[1]):
+    for item in project.results(
+        "/items", show="suspect", limit=re.fullmatch(r"Look at (\d+) likely errors", button)[1]
+    ):
         ok(project.rule(item["id"], dict(TOY)[item["text"]]))
     assert next_step(project) == ("download", "Download the model")
     page = pages.get(project.path).text
