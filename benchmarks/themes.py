@@ -41,7 +41,8 @@ def scores(groups, truth):
     f1 = (2 * counts / (sizes[:, None] + truth.sum(axis=0))).max(axis=0).mean()
     leading = len(set(counts.argmax(axis=1)))
     return (
-        f"{len(groups)} themes, purity {counts.max(axis=1).sum() / sizes.sum():.2f}, F1 {f1:.2f},"
+        f"{len(groups)} themes with {sizes.sum() / len(truth):.0%} of the items,"
+        f" purity {counts.max(axis=1).sum() / sizes.sum():.2f}, F1 {f1:.2f},"
         f" {leading} of {truth.shape[1]} labels lead a theme"
     )
 
@@ -60,9 +61,9 @@ def missing_labels(texts, truth, vectors):
         model = fit_linear(vectors[labelled], classes[labelled], np.unique(classes[labelled]), stats)
         at = np.concatenate([rejected, rest[themes.least_fitting(model.scores(vectors[rest]), DOUBTFUL_SHARE)]])
         found = themes.themes_of_texts([texts[one] for one in at], np.arange(len(at)), vectors[at], None)
-        first = sorted((at[members] for _, members in found), key=lambda group: -np.isin(group, rejected).sum())[
-            :HIDDEN
-        ]
+        first = sorted(
+            (at[one.members] for one in found if not one.mixed), key=lambda group: -np.isin(group, rejected).sum()
+        )[:HIDDEN]
         shown += len({np.bincount(classes[group]).argmax() for group in first} & set(hidden))
         shares.append([np.isin(classes[items], hidden).mean() for items in (np.concatenate(first), rest)])
     in_first, in_pool = np.mean(shares, axis=0)
@@ -80,7 +81,7 @@ def quality(texts, truth, cache):
     for embedded in (0, min(len(texts), ENOUGH_EMBEDDED)):
         start = time.process_time()
         found = themes.themes_of_texts(texts, np.arange(embedded), vectors[:embedded], None)
-        groups = [members for _, members in found]
+        groups = [one.members for one in found if not one.mixed]
         print(f"{embedded} embedded: {scores(groups, truth)}, {time.process_time() - start:.1f} s of CPU")
     print("at random:", scores(np.array_split(np.arange(len(texts)), len(groups)), truth))
     if (truth.sum(axis=1) == 1).all():
@@ -98,7 +99,7 @@ def timed(texts, truth):
         ready = time.monotonic() - start
         embedded = project.get("/status")["embedded"]
         position = {text: at for at, text in enumerate(texts)}
-        members = (project.results("/items", theme=theme["id"], limit=1000) for theme in found)
+        members = (project.results("/items", theme=theme["id"], limit=1000) for theme in found if not theme["mixed"])
         groups = [[position[item["text"]] for item in items] for items in members]
         print(f"{len(texts):,} texts: imported in {imported:.1f} s, themes at {ready:.1f} s, {embedded} embedded")
         print(scores(groups, truth))

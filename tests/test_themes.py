@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from fastapi.routing import APIRoute, iter_route_contexts
 
+from askwell.settings import Settings
 from tests.data import PLANT_COLUMNS, PLANTS, themes_of
 from tests.harness import Project, as_csv, ok
 
@@ -32,7 +33,7 @@ def unlabelled(admin, **settings):
 
 def by_first_word(project, count):
     ok(project.call("POST", "/themes", {"count": count}))
-    return {theme["words"][0]: theme for theme in themes_of(project)}
+    return {"".join(theme["words"][:1]): theme for theme in themes_of(project)}
 
 
 def name(project, theme, label):
@@ -149,6 +150,31 @@ def test_any_texts_have_themes(admin, texts):
     project.load(as_csv([[text] for text in texts], ["text"]))
     ok(project.call("POST", "/themes", {"count": 100}))
     assert sum(theme["items"] for theme in themes_of(project)) == len(texts)
+
+
+def test_items_that_are_like_no_others_spoil_no_theme(admin):
+    project = unlabelled(admin)
+    project.load("Zebra\nVolcano\n", "odd.txt")
+    *themes, rest = by_first_word(project, 3).values()
+    assert [(theme["items"], theme["mixed"]) for theme in themes] == [(20, False)] * 3
+    assert (rest["mixed"], {example["text"] for example in rest["examples"]}) == (True, {"Zebra", "Volcano"})
+
+
+def test_embeddings_bring_other_words_for_one_thing_together_once_the_encoder_has_had_its_time(site, admin):
+    texts = ["my dog", "the puppy", "a hound", "my car", "the automobile", "a vehicle"]
+    project = admin.create([], encoder=Settings.model_fields["encoder"].default)
+    ok(project.send("\n".join(texts), "few.txt"))
+    site.settle(["import", "themes"])
+    assert project.get("/themes")["state"] == "finding"
+    site.sql("UPDATE clusterings SET requested_at = '2020-01-01 00:00:00'")
+    site.sql("UPDATE jobs SET retry_at = NULL")
+    site.settle(["themes"])
+    assert "go by words alone" in admin.sign_in().get(f"{project.path}/themes").text
+
+    site.settle()
+    groups = [{example["text"] for example in theme["examples"]} for theme in by_first_word(project, 2).values()]
+    assert sorted(groups, key=sorted) == [{*texts[:3]}, {*texts[3:]}]
+    assert "go by words alone" not in admin.http.get(f"{project.path}/themes").text
 
 
 def test_the_words_of_a_tables_themes_are_its_columns(admin):

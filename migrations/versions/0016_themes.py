@@ -31,6 +31,7 @@ def upgrade() -> None:
         sa.Column("project_id", ID, sa.ForeignKey("projects.id"), nullable=False, index=True),
         sa.Column("among", sa.String(20), nullable=False),
         sa.Column("words", sa.JSON(), nullable=False),
+        sa.Column("mixed", sa.Boolean(), nullable=False),
         sa.Column("label_ids", sa.Text(), nullable=False),
         sa.Column("added_ids", sa.Text(), nullable=False),
         sqlite_autoincrement=True,

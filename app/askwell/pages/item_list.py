@@ -21,6 +21,7 @@ from askwell.projects.tables import Project
 from askwell.review import bulk, search
 from askwell.review.filters import ItemFilter, Show, file_columns
 from askwell.text import IdOrBlank, Input, OrBlank
+from askwell.themes.service import get_theme
 from askwell.web.access import Me, ResearchProject
 from askwell.web.cards import cards_of
 from askwell.web.context import EXPORT_TURN, WORKER_TURN, AppDatabase, AppSettings, Db, PathId
@@ -113,6 +114,7 @@ def list_page(request: Request, project: ResearchProject, wanted: Annotated[List
         wanted=wanted,
         following=following,
         like=like,
+        theme=get_theme(db, project, wanted.theme) if wanted.theme else None,
         late=label_named(project, wanted.unknown) if wanted.unknown else None,
         files=[run for run in files if not run.superseded or run.id == wanted.import_id],
         columns=file_columns(db, project),

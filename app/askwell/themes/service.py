@@ -23,6 +23,7 @@ MAX_THEMES = 100  # found at a time
 class NewTheme(NamedTuple):
     words: list[str]
     item_ids: list[int]  # the most typical first
+    mixed: bool
 
 
 def get_theme(db: Session, project: Project, theme_id: int) -> Theme:
@@ -86,8 +87,8 @@ def replace_unnamed(db: Session, project: Project, among: Among, found: Sequence
     """The project must be locked. A theme may have been named while these were found, and it keeps its items."""
     db.execute(delete(Theme).where(Theme.id.in_([theme.id for theme in _unnamed(db, project, among)])))
     taken = items_of_named(db, project, among)
-    for words, item_ids in found:
-        db.add(theme := Theme(project_id=project.id, among=among, words=words))
+    for words, item_ids, mixed in found:
+        db.add(theme := Theme(project_id=project.id, among=among, words=words, mixed=mixed))
         db.flush()
         rows = [(theme.id, item_id, rank) for rank, item_id in enumerate(item_ids) if item_id not in taken]
         insert_many(db, ThemeItem, ("theme_id", "item_id", "rank"), rows)

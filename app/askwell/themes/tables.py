@@ -40,6 +40,7 @@ class Theme(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
     among: Mapped[Among]
     words: Mapped[list[Any]]  # the most telling first
+    mixed: Mapped[bool]  # it holds the items that fit no other theme
     label_ids: Mapped[LabelSet] = mapped_column(LabelSetType, default=NO_LABELS)  # some may be merged or deleted since
     added_ids: Mapped[LabelSet] = mapped_column(LabelSetType, default=NO_LABELS)  # those that were made for it
 

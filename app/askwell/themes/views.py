@@ -44,6 +44,7 @@ class ThemeOut(BaseModel):
     items: int = Field(description="How many it has.")
     rejected: int = Field(description="Those of them that people rejected, or said that no label applies to.")
     examples: list[Example] = Field(description="Its most typical items.")
+    mixed: bool = Field(description="It holds the items that fit no other theme, and comes last.")
     labels: list[str] = Field(description="That its items are suggested for.")
 
 
@@ -82,11 +83,13 @@ def _themes(db: Session, project: Project, among: Among) -> list[ThemeOut]:
             items=sizes[theme.id][0],
             rejected=sizes[theme.id][1],
             examples=examples[theme.id],
+            mixed=theme.mixed,
             labels=project.label_index.names_of(labels_of(project, theme)),
         )
         for theme in db.scalars(select(Theme).where(Theme.id.in_(sizes)))
     ]
-    return sorted(found, key=lambda theme: (-theme.rejected if among == Among.DOUBTFUL else 0, -theme.items, theme.id))
+    by_rejections = among == Among.DOUBTFUL
+    return sorted(found, key=lambda theme: (theme.mixed, -theme.rejected * by_rejections, -theme.items, theme.id))
 
 
 def _last_job(db: Session, project: Project, among: Among) -> Job | None:
@@ -109,6 +112,6 @@ def themes_of(db: Session, project: Project, among: Among) -> ThemesOut:
 
 def proposed_name(theme: ThemeOut) -> str:
     """Its first phrase, or else its first two words."""
-    first = theme.words[:2]
+    first = [] if theme.mixed else theme.words[:2]
     phrases = [term for term in first if " " in term]
     return " ".join(phrases[:1] or first)

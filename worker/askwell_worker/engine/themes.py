@@ -24,6 +24,7 @@ MIN_PRUNED = 50  # items, from which a term that only one of them has is left ou
 WIDTH = 96  # of the word features, and of the embedding beside them
 WORD_WEIGHT = 0.7
 NEIGHBOURS = 8
+MIN_COSINE = 0.3  # of an item with its cluster's centre
 MAX_DEFAULT_COUNT = 50
 WORDS_SHOWN = 8
 PHRASE_BONUS = 1.5  # a phrase is rarer than its words, and says more
@@ -31,13 +32,14 @@ STEM_LENGTH = 4
 
 _TOPICAL = {"amount", "back", "bill", "call", "fire", "interest", "move", "name", "system", "top", "up"}
 _OF_CONTRACTIONS = {"aren", "couldn", "didn", "doesn", "don", "hasn", "haven", "isn", "ll", "ve", "wasn", "won"}
-_EMPTY = {"did", "does", "doing", "got", "hello", "hi", "just", "know", "like", "need", "tell", "want"}
+_EMPTY = {"did", "does", "doing", "dont", "cant", "got", "hello", "hi", "just", "know", "like", "need", "tell", "want"}
 _STOP_WORDS = (ENGLISH_STOP_WORDS - _TOPICAL) | _OF_CONTRACTIONS | _EMPTY
 
 
 class Cluster(NamedTuple):
     words: list[str]
     members: Rows  # the most typical first
+    mixed: bool = False  # the items that fit no other cluster
 
 
 def _is_telling(word: str) -> bool:
@@ -47,7 +49,8 @@ def _is_telling(word: str) -> bool:
 def _shown_terms(found: list[str]) -> set[str]:
     """Words, and pairs of them. A script without spaces comes as single characters, which are joined without one."""
     pairs = (pair for pair in pairwise(found) if all(map(_is_telling, pair)))
-    return {*filter(_is_telling, found), *(("" if len(a) == len(b) == 1 else " ").join([a, b]) for a, b in pairs)}
+    phrases = (("" if len(first) == len(second) == 1 else " ").join([first, second]) for first, second in pairs)
+    return {*filter(_is_telling, found), *phrases} or {*found}  # "No, not that" has only common words
 
 
 def _clustered_terms(found: list[str]) -> set[str]:
@@ -85,7 +88,7 @@ def _text_vectors(found: list[list[str]], embedded: Rows, embeddings: Vectors) -
     return np.hstack([_reduced(normalize(ridge.predict(weighted))), WORD_WEIGHT * _reduced(weighted)])
 
 
-def _grouped(vectors: Vectors, count: int | None) -> list[Rows]:
+def _grouped(vectors: Vectors, count: int | None) -> list[Cluster]:
     """Each item is first moved to the mean of its neighbours, which evens out the noise of single short texts."""
     size = len(vectors)
     count = min(size, count or min(MAX_DEFAULT_COUNT, round((size / 2) ** 0.5)))
@@ -95,12 +98,15 @@ def _grouped(vectors: Vectors, count: int | None) -> list[Rows]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # fewer distinct items than themes give fewer themes
         means = KMeans(count, n_init=2, max_iter=50, random_state=0).fit(smoothed)
-    groups = (np.flatnonzero(means.labels_ == at) for at in np.unique(means.labels_))
-    return [_most_typical_first(centred, group) for group in groups]
+    # k-means puts every item somewhere, which would bury one or two good themes under all that is like nothing else.
+    fits = np.einsum("nd,nd->n", centred, normalize(means.cluster_centers_)[means.labels_]) >= MIN_COSINE
+    numbers = np.where(fits | (count == 1), means.labels_, -1)
+    groups = {int(number): np.flatnonzero(numbers == number) for number in np.unique(numbers)}
+    return [Cluster([], _most_typical_first(centred, group), number < 0) for number, group in groups.items()]
 
 
 def _most_typical_first(vectors: Vectors, group: Rows) -> Rows:
-    """The items nearest to the centre are often copies of one another, so those that repeat the first come later."""
+    """The items nearest to the centre are often copies of one another, so repeats come later."""
     closeness = vectors[group] @ vectors[group].mean(axis=0)
     ranked = group[(-closeness).argsort(kind="stable")]
     front = vectors[ranked[:100]]
@@ -117,18 +123,18 @@ def _distinct(terms: Iterator[str]) -> Iterator[str]:
             yield term
 
 
-def _described(groups: list[Rows], terms: Sequence[Collection[str]], *, phrases: bool) -> list[Cluster]:
+def _described(groups: list[Cluster], terms: Sequence[Collection[str]], *, phrases: bool) -> list[Cluster]:
     """A term scores by its share of the cluster's items, times the log of how much commoner it is there."""
     counts, names = _counted(terms)
     overall: Values = np.asarray(counts.mean(axis=0)).ravel()
     bonus = np.array([PHRASE_BONUS if phrases and len(words(name)) > 1 else 1 for name in names])
     clusters = []
-    for group in groups:
+    for _, group, mixed in groups:
         share: Values = np.asarray(counts[group].mean(axis=0)).ravel()
         lift = np.log((share + 1e-6) / (overall + 1e-6)) if len(groups) > 1 else 1
         scores = np.where(share * len(group) >= min(2, len(group)) - 0.5, share * lift * bonus, 0)
         best = (names[at] for at in (-scores).argsort(kind="stable") if scores[at] > 0)
-        clusters.append(Cluster([*islice(_distinct(best) if phrases else best, WORDS_SHOWN)], group))
+        clusters.append(Cluster([*islice(_distinct(best) if phrases else best, WORDS_SHOWN)], group, mixed))
     return clusters
 
 
@@ -156,7 +162,7 @@ def themes_of_rows(rows: Sequence[dict[str, Any]], vectors: Vectors, count: int 
 
 
 def themes_of_images(vectors: Vectors, count: int | None) -> list[Cluster]:
-    return [Cluster([], group) for group in _grouped(vectors, count)]
+    return _grouped(vectors, count)
 
 
 def least_fitting(scores: Vectors, share: float) -> Rows:

@@ -120,7 +120,8 @@ def find_themes(context: WorkerContext, job: Job) -> dict[str, Any]:
     ids = _usable(snapshot, wanted)
     if embedding_error and len(wanted) and not len(ids):
         raise Unavailable("not_embedded", f"The items could not be embedded. {embedding_error}")
-    found = [NewTheme(words, ids[members].tolist()) for words, members in _clusters(snapshot, ids, clustering.count)]
+    clusters = _clusters(snapshot, ids, clustering.count)
+    found = [NewTheme(words, ids[members].tolist(), mixed) for words, members, mixed in clusters]
     with context.database.session() as db, locked(db, job.project_id) as project:
         if tuple(import_ids(db, project.id)) != snapshot.imports:  # some of the items may be gone
             return _WAIT
