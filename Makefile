@@ -9,10 +9,11 @@ run: .venv/.runtime
 	$(BIN)/askwell up --demo $(ARGS)
 
 # At the lowest priority, or the other tests would starve a worker that has lowered its own.
+# Three at a time keep two cores busy, as many tests wait for a browser or a worker.
 # The tests start some 70 processes, and none of them should have to compile the source.
 test: .venv/.dev
-	$(BIN)/python -m compileall -q app worker
-	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m compileall -q app worker migrations
+	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -2,19 +2,23 @@ import gc
 import os
 import random
 import shutil
+import sys
+import tempfile
 import time
 import uuid
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import psycopg
 import pytest
 from fastapi.testclient import TestClient
+from pwdlib.hashers.argon2 import Argon2Hasher
 from sqlalchemy import event
 
-from askwell.accounts import credentials
+from askwell.accounts import credentials, logins
 from askwell.accounts import service as accounts
 from askwell.accounts.tables import Purpose
 from askwell.db import Database
@@ -27,9 +31,11 @@ from askwell_worker.engine.pretrained import Pretrained
 from askwell_worker.jobs.handlers import run_job
 from askwell_worker.runner.running import due_jobs
 from tests.cluster import Cluster
+from tests.forking import ForkServer
 from tests.harness import Installation, Person
 
 PRETRAINED = Pretrained("cpu")  # loaded once for all tests
+MEMORY_FOLDER, ROOM_BYTES = Path("/dev/shm"), 4 * 2**30
 
 
 def pytest_addoption(parser):
@@ -37,10 +43,21 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail where a browser, PostgreSQL or git is missing")
 
 
+def pytest_configure(config):
+    """Temporary files go into memory where there is room, since Askwell waits for the disk after each write."""
+    if "TMPDIR" not in os.environ and MEMORY_FOLDER.is_dir() and shutil.disk_usage(MEMORY_FOLDER).free > ROOM_BYTES:
+        folder = tempfile.TemporaryDirectory(prefix="askwell-", dir=MEMORY_FOLDER, ignore_cleanup_errors=True)
+        config.add_cleanup(folder.cleanup)
+        Path(folder.name).chmod(0o711)  # PostgreSQL may run as another user
+        os.environ["TMPDIR"] = tempfile.tempdir = folder.name
+
+
 def pytest_collection_finish():
-    """The garbage collector would go through all that the libraries have loaded, again and again."""
-    gc.freeze()
+    gc.freeze()  # or the collector would go through all that the libraries have loaded, again and again
     gc.set_threshold(20_000)
+    logins._HASHER = Argon2Hasher(time_cost=1, memory_cost=8, parallelism=1)  # the real one is slow on purpose
+    if sys.platform == "linux":
+        Installation.fork_server = ForkServer()
 
 
 def lacks(request, what):
@@ -81,7 +98,8 @@ class Inline(Installation):
         self.worker.pretrained = PRETRAINED
 
     def client(self):
-        return self.clients.enter_context(TestClient(self.app, follow_redirects=False))
+        client = TestClient(self.app, follow_redirects=False, backend_options={"use_uvloop": True})  # as the server
+        return self.clients.enter_context(client)
 
     def person(self, name, *, admin=False):
         with self.database.session() as db:

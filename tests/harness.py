@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -17,6 +17,7 @@ import httpx2
 from typer.testing import CliRunner
 
 import askwell.cli
+from askwell.processes import WORKER_LANES
 
 DEMO_FILE = Path(askwell.cli.__file__).parent / "demo" / "messages.csv"
 PASSWORD = "a long enough password"
@@ -48,6 +49,8 @@ def ok(response):
 
 
 class Installation:
+    fork_server = None  # of tests/forking.py, under pytest
+
     def __init__(self, folder, **settings):
         self.folder = Path(folder)
         self.data_dir = self.folder / "data"
@@ -73,9 +76,14 @@ class Installation:
 
     @contextmanager
     def process(self, *arguments):
-        with self.log.open("a") as log:
-            command = [sys.executable, "-m", "askwell", *map(str, arguments)]
-            process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log)
+        """`up` always starts a new interpreter, as a user's does, so the tests that use it check the imports too."""
+        arguments = [*map(str, arguments)]
+        if self.fork_server and arguments[0] != "up":
+            process = self.fork_server.start(arguments, env=self.env, folder=self.folder, log=self.log)
+        else:
+            with self.log.open("a") as log:
+                command = [sys.executable, "-m", "askwell", *arguments]
+                process = subprocess.Popen(command, env=self.env, cwd=self.folder, stdout=log, stderr=log)
         try:
             yield process
         finally:
@@ -96,6 +104,18 @@ class Installation:
             self.url = wait_for(address)[1]
             httpx2.get(f"{self.url}/healthz", timeout=60, trust_env=False).raise_for_status()
             yield process
+
+    @contextmanager
+    def workers(self):
+        with ExitStack() as stack:
+            options = ([f"--lane={lane}" for lane in lanes] for lanes in WORKER_LANES)
+            yield [stack.enter_context(self.process("worker", *lanes)) for lanes in options]
+
+    @contextmanager
+    def serving_with_workers(self):
+        """The processes that `up` would start, much sooner. The database must be migrated."""
+        with self.workers() as workers, self.serving("serve") as server:
+            yield [server, *workers]
 
     @property
     def port(self):

@@ -112,7 +112,8 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
         if "{task_id}" in route.path or "{token_id}" in route.path:
             allowed = []  # they are someone else's
         if "{import_id}" in route.path:
-            ids["import_id"] = project.load("One more\n", "more.txt")["id"]
+            ids["import_id"] = ok(project.send("One more\n", "more.txt"))["id"]
+            site.settle(["import"])  # not the fine-tuning that was asked for above
         if "{source_id}" in route.path:
             given = {"source": "spare", "suggestions": [{"item_id": 1, "label": "yes"}]}
             ids["source_id"] = ok(project.call("PUT", "/suggestions", given))["id"]

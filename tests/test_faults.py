@@ -114,9 +114,10 @@ def test_two_servers_and_two_workers_get_over_a_crash_of_the_database(real, post
 
 @sqlite_only
 def test_a_full_disk_refuses_answers_and_files_until_there_is_room(real):
-    with real.serving("up") as up:
+    with real.serving_with_workers() as started:
         project, crowd = begin(real)
-        processes = [psutil.Process(up.pid), *psutil.Process(up.pid).children()]
+        processes = [psutil.Process(process.pid) for process in started]
+        processes += processes[0].children()
 
         def allow(size):  # a limit on file size makes writes fail as a full disk does, and needs no mount
             for process in processes:

@@ -23,7 +23,7 @@ def has_ended(process):
 
 @both_databases
 def test_sixteen_annotators_race_for_a_budget_of_300(real):
-    with real.serving("up"):
+    with real.serving_with_workers():
         project = real.person("admin", admin=True).create(CLASSES, budget=300)
         project.load(DEMO_FILE.read_bytes())
         annotators = [project.join(f"annotator-{number}") for number in range(16)]
@@ -106,7 +106,7 @@ def test_with_no_worker_labelling_goes_on_and_the_worker_catches_up(real):
         assert project.predict(["Hello"]).status_code == 503
         for _ in range(30):
             ok(project.answer(project.task(), "advice"))
-        with real.process("worker"):
+        with real.workers():
             wait_for(lambda: trained_on(project) == 50)
 
 

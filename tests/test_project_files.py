@@ -91,7 +91,7 @@ def test_an_install_runs_the_main_job_outside_the_checkout(tmp_path):
 
 def test_the_example_in_the_api_docs_runs(real, monkeypatch, capsys):
     code = (ROOT / "docs" / "api.md").read_text().partition("```python\n")[2].partition("```")[0]
-    with real.serving("up"):
+    with real.serving_with_workers():
         real.output("user", "add", "admin", "--admin")
         monkeypatch.setattr(sys, "argv", ["example.py", real.url, real.output("user", "token", "admin"), DEMO_FILE])
         exec(code, {})

@@ -153,7 +153,7 @@ def test_there_must_be_something_to_train(admin):
 
 
 def test_the_classifier_is_fine_tuned_when_the_budget_ends_and_then_predicts(real):
-    with real.serving("up"):
+    with real.serving_with_workers():
         project = real.person("admin", admin=True).create(
             list(MOODS), budget=50, classifier="finetuned", parameters=FINETUNE
         )

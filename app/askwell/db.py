@@ -93,6 +93,7 @@ def _create_engine(url: str, **pool: int) -> sa.Engine:
         url,
         connect_args={} if sqlite else {"client_encoding": "utf8"},  # or SQL_ASCII would answer in bytes
         pool_use_lifo=True,  # the connection that was used last has the warmest caches
+        query_cache_size=2000,  # Askwell has more statements than the default of 500
         hide_parameters=True,
         json_serializer=_as_json,
         **pool,

@@ -1,6 +1,7 @@
 """Bringing a database to this release's schema, and checking that it is there."""
 
 import logging
+from functools import cache
 from pathlib import Path
 
 from alembic import command
@@ -35,14 +36,20 @@ def alembic_config() -> Config:
     return config
 
 
+@cache
+def _scripts(folder: Path) -> ScriptDirectory:
+    """Alembic runs every migration's file to learn their order."""
+    return ScriptDirectory(folder)
+
+
 def _head() -> str | None:
-    return ScriptDirectory.from_config(alembic_config()).get_current_head()
+    return _scripts(asset_folder("migrations")).get_current_head()
 
 
 def _stored_revision(database: Database) -> str | None:
     with database.engine.connect() as connection:
         stored = MigrationContext.configure(connection).get_current_revision()
-    known = {script.revision for script in ScriptDirectory.from_config(alembic_config()).walk_revisions()}
+    known = {script.revision for script in _scripts(asset_folder("migrations")).walk_revisions()}
     if stored is not None and stored not in known:
         raise Conflict("newer_schema", "This database was written by a newer Askwell. Upgrade Askwell to open it.")
     return stored

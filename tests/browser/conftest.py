@@ -58,7 +58,7 @@ def running(request):
     """One server with its workers for many tests, on the kind of database that was asked for."""
     databases = request.getfixturevalue(request.config.getoption("--database"))
     with databases.installation(Installation) as installation:
-        with installation.serving("up"):
+        with installation.serving_with_workers():
             yield installation
         assert "Traceback" not in installation.log.read_text()
 

@@ -28,7 +28,7 @@ def label_all(screen, *, shift=0, odd=()):
 
 
 def test_a_campaign_from_disagreement_to_the_export(page, real):
-    with real.serving("up"), ExitStack() as contexts:
+    with real.serving_with_workers(), ExitStack() as contexts:
         admin = real.person("admin", admin=True)
         project = admin.create(CLASSES, budget=60, overlap=3, gold_share=1, fast_seconds=0, price=0.05, currency="EUR")
         project.load(as_csv(DEMO[:2]), use="seed")

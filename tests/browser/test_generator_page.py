@@ -6,7 +6,7 @@ from tests.harness import as_csv
 
 
 def test_an_admin_picks_a_vae_watches_it_train_looks_into_it_and_labels_from_it(page, real):
-    with real.serving("up"):
+    with real.serving_with_workers():
         admin = real.person("admin", admin=True)
         project = admin.create(list(MOODS))
         project.load(as_csv([*TOY[:30], *((text, "") for text, _ in TOY[30:])]), use="seed")
