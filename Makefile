@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# One test opens an export with these. They are kept apart, as scikit-learn loads pandas wherever it finds it.
+# Two tests use these, in processes of their own. They are kept apart, as scikit-learn loads pandas wherever it finds it.
 APART := datasets pandas dill multiprocess xxhash
 
 .PHONY: run test lint wheels
@@ -37,8 +37,8 @@ $(BIN)/pip:
 	$(BIN)/pip install --constraint constraints.txt --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.dev: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python scripts/install_cpu_torch.py
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]' --editable client
 	$(BIN)/pip install --constraint constraints.txt --no-deps --upgrade --target .venv/apart $(APART)
 	touch $@ .venv/.runtime

@@ -22,6 +22,8 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 LARGER_ENCODER = "intfloat/e5-base-v2"
 PHOTO_ENCODER = "facebook/dinov2-small"
 
+MODEL_MANIFEST = "askwell.json"  # in a model's download, which names its kind, classes and columns
+
 
 def default_encoder(kind: Kind, for_text: str) -> str:
     return for_text if kind == Kind.TEXT else OWN_ENCODERS[kind]

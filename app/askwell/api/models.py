@@ -5,7 +5,8 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 from sqlalchemy import select
 
-from askwell.models import downloads, service, trainings
+from askwell.db import MAX_ID
+from askwell.models import downloads, predicting, trainings
 from askwell.models.inputs import PredictItem
 from askwell.models.tables import ModelVersion, Training, TrainingState
 from askwell.paging import Page, page_of
@@ -62,6 +63,9 @@ class TrainingOut(BaseModel, from_attributes=True):
 
 class PredictIn(Input):
     items: list[PredictItem] = Field(min_length=1, max_length=256)
+    model_version: int | None = Field(
+        None, ge=1, le=MAX_ID, description="A model's `version`. One that is not pinned is soon dropped."
+    )
 
 
 class Prediction(BaseModel):
@@ -100,9 +104,10 @@ def cancel_training(training: AdminTraining, db: Db) -> TrainingOut:
 
 
 @router.post("/projects/{project_id}/predict", dependencies=WORKER_TURN)
-def predict(project: ResearchProject, given: PredictIn, db: Db) -> PredictOut:
-    """The worker computes it: 409 with no model yet, 503 with no worker."""
-    return PredictOut.model_validate(service.predict(db, project=project, items=given.items))
+def predict(project: ResearchProject, given: PredictIn, db: Db, settings: AppSettings) -> PredictOut:
+    """The worker computes it: 409 with no model yet or for a version that is no longer kept, 503 with no worker."""
+    found = predicting.predict(db, settings, project=project, items=given.items, version=given.model_version)
+    return PredictOut.model_validate(found)
 
 
 @router.get("/projects/{project_id}/models/recommended")
@@ -113,6 +118,6 @@ def recommend_model(project: ResearchProject, db: Db) -> OfferOut:
 
 @router.patch("/models/{model_id}", dependencies=WORKER_TURN)
 def pin_model(model: ResearchModel, given: PinIn, db: Db, settings: AppSettings) -> ModelOut:
-    """A pinned version is never pruned."""
+    """A pinned version is never pruned, and goes on answering `predict` as it did."""
     downloads.pin(db, settings, model=model, pinned=given.pinned)
     return ModelOut.model_validate(model)

@@ -19,6 +19,7 @@ class StatusOut(BaseModel):
     queued: int = Field(description="Queries that are ready to be asked.")
     model: ModelOut | None
     worker_alive: bool
+    caught_up: bool = Field(description="Every item is embedded, and the model and the queries follow every change.")
     generator_exhausted: bool
     errors: list[ErrorOut] = Field(description="Why embedding, generating or training is failing, if it is.")
 
@@ -33,6 +34,7 @@ def get_status(project: ResearchProject, db: Db) -> StatusOut:
         queued=count_ready(db, project),
         model=ModelOut.model_validate(model) if model else None,
         worker_alive=jobs.worker_alive(db),
+        caught_up=jobs.caught_up(db, project.id),
         generator_exhausted=project.exhausted,
         errors=[ErrorOut(code=job.error_code or "", detail=job.error or "") for job in jobs.failures(db, project)],
     )

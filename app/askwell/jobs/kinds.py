@@ -44,6 +44,7 @@ class PackageParams(NamedTuple):
 
 class PredictParams(NamedTuple):
     items: list[Any]  # texts, rows, or pictures in base64
+    version: int | None = None  # of the model. By default, the one that serves
 
 
 class InspectParams(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from askwell.db import database_now
+from askwell.db import database_now, exists
 from askwell.jobs.kinds import STANDING, JobKind, Lane
 from askwell.jobs.tables import Job, JobState, Worker
 from askwell.projects.tables import Project
@@ -52,6 +52,13 @@ def standing_jobs(db: Session, project: Project) -> dict[JobKind, Job]:
 
 def failures(db: Session, project: Project) -> list[Job]:
     return [job for job in standing_jobs(db, project).values() if job.error]
+
+
+def caught_up(db: Session, project_id: int) -> bool:
+    """In one statement, as each of the two jobs ends by making the other due."""
+    embedding = (Job.kind == JobKind.EMBED) & (Job.state != JobState.DONE)
+    behind = embedding | (Project.revision > Project.refilled_revision)
+    return not exists(db, Project.id == project_id, Job.project_id == Project.id, behind)
 
 
 def retry_and_refill(db: Session, project: Project) -> None:

@@ -8,15 +8,12 @@ from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
-from sqlalchemy.orm import Session
 
 from askwell.errors import Invalid
 from askwell.formats import isolation
 from askwell.formats.columns import as_text, cell_of, lacking, listed
 from askwell.formats.pictures import read_picture
-from askwell.items.contents import feature_columns
 from askwell.kinds import Kind
-from askwell.projects.tables import Project
 from askwell.text import Input, Text
 
 _FIELD = {Kind.TEXT: "text", Kind.TABLE: "fields", Kind.IMAGE: "image"}
@@ -77,8 +74,7 @@ def _content(item: PredictItem, kind: Kind, columns: list[str]) -> Any:
     return _row(given, columns) if kind == Kind.TABLE else _decoded(given) if kind == Kind.IMAGE else given
 
 
-def for_worker(db: Session, project: Project, items: Sequence[PredictItem]) -> list[Any]:
+def for_worker(items: Sequence[PredictItem], kind: Kind, columns: list[str]) -> list[Any]:
     """Texts, rows or base64 pictures, as an import would have stored them."""
-    columns = feature_columns(db, project)
-    contents = [*_naming_the_item(_content(item, project.kind, columns) for item in items)]
-    return _as_shown(contents) if project.kind == Kind.IMAGE else contents
+    contents = [*_naming_the_item(_content(item, kind, columns) for item in items)]
+    return _as_shown(contents) if kind == Kind.IMAGE else contents

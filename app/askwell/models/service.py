@@ -1,17 +1,10 @@
-"""The spaces and model versions in use, and predictions, which the worker computes."""
-
-from collections.abc import Sequence
-from typing import Any
+"""The spaces and model versions in use."""
 
 from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
 from askwell.db import count
-from askwell.errors import Conflict
 from askwell.items.tables import Item, published
-from askwell.jobs.kinds import PredictParams
-from askwell.jobs.waiting import ask_worker
-from askwell.models.inputs import PredictItem, for_worker
 from askwell.models.tables import FINETUNED, LINEAR, NEAREST, ModelVersion, Space, Training, TrainingState
 from askwell.projects.tables import Project
 
@@ -59,13 +52,6 @@ def add_model(db: Session, model: ModelVersion) -> None:
 
 def retire_models(db: Session, project: Project) -> None:
     db.execute(update(ModelVersion).where(ModelVersion.project_id == project.id).values(retired=True))
-
-
-def predict(db: Session, *, project: Project, items: Sequence[PredictItem]) -> dict[str, Any]:
-    given = for_worker(db, project, items)
-    if serving_model(db, project) is None:
-        raise Conflict("no_model", NO_MODEL)
-    return ask_worker(db, project_id=project.id, params=PredictParams(given))
 
 
 def count_long(db: Session, project: Project) -> int:

@@ -8,12 +8,13 @@ from zipfile import ZipFile
 
 from sqlalchemy.orm import Session
 
-from askwell.errors import Conflict, Unavailable
+from askwell.errors import Unavailable
 from askwell.items.contents import feature_columns, text_columns
 from askwell.jobs.kinds import PackageParams
 from askwell.jobs.tables import Job
 from askwell.kinds import Kind
 from askwell.models.downloads import download_path
+from askwell.models.predicting import not_kept
 from askwell.models.tables import Assessment, ModelVersion
 from askwell.projects.tables import Project
 from askwell_worker.context import WorkerContext
@@ -85,8 +86,7 @@ def _save(context: WorkerContext, project: Project, model: ModelVersion, manifes
     except Unavailable as refusal:
         if refusal.code != "rebuilding":
             raise
-        detail = "This version's weights are no longer kept. Take the newest, and pin it to keep it."
-        raise Conflict("pruned", detail) from None
+        raise not_kept(model.version) from None
 
 
 def package(context: WorkerContext, job: Job) -> None:

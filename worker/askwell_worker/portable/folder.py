@@ -11,7 +11,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from askwell.errors import Invalid
-from askwell.kinds import Kind
+from askwell.kinds import MODEL_MANIFEST, Kind
 from askwell_worker.engine.arrays import Arrays, Vectors
 from askwell_worker.engine.classifiers import CLASSIFIERS, Classifier, Linear
 from askwell_worker.engine.classifiers.decision import Decision, SetDecision
@@ -24,7 +24,7 @@ from askwell_worker.engine.spaces.learnt import LEARNT, arrays_of
 from askwell_worker.portable.feature_code import save_feature_code
 
 FORMAT = 2  # a model that needs none of its additions is still written in format 1
-MANIFEST, CLASSIFIER_FILE, WORDS_FILE = "askwell.json", "classifier.safetensors", "words.safetensors"
+CLASSIFIER_FILE, WORDS_FILE = "classifier.safetensors", "words.safetensors"
 _FOR_SELECTION = ("share_offsets", "thresholds", "penalty")  # of a classifier's arrays, those that give no score
 
 
@@ -70,17 +70,19 @@ class Manifest:
         stored = asdict(self) | ({} if self.library == "askwell" else {"sharpness": 1.0})
         additions = {name: value for name in ("word_features", "thresholds") if (value := stored.pop(name))}
         stored |= additions | {"format": FORMAT if additions else 1}
-        (folder / MANIFEST).write_text(json.dumps(stored, indent=2), "utf-8")
+        (folder / MODEL_MANIFEST).write_text(json.dumps(stored, indent=2), "utf-8")
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
         try:
-            stored = json.loads((folder / MANIFEST).read_bytes())
+            stored = json.loads((folder / MODEL_MANIFEST).read_bytes())
             if stored.pop("format") > FORMAT:
                 raise Invalid("newer_model", "This model was written by a newer Askwell. Upgrade Askwell to use it.")
             return cls(**stored | {"kind": Kind(stored["kind"])})
         except (OSError, ValueError, KeyError, TypeError):
-            raise Invalid("not_a_model", f"That is not a model from Askwell: it has no readable {MANIFEST}.") from None
+            raise Invalid(
+                "not_a_model", f"That is not a model from Askwell: it has no readable {MODEL_MANIFEST}."
+            ) from None
 
 
 def _save_arrays(arrays: Arrays, file: Path) -> None:
