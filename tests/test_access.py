@@ -23,6 +23,7 @@ OPENED = {
     "creator": [
         "GET /projects/new",
         "POST /projects",
+        *("GET /new-without-file", "POST /new-without-file"),
         "POST /api/v1/projects",
         "POST /uploads",
         "POST /uploads/preview",
@@ -144,7 +145,8 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
         for rank in refused + allowed:
             if rank in ("nobody", "admin"):  # the owner may have removed these
                 if "{import_id}" in route.path:
-                    ids["import_id"] = project.load("One more\n", "more.txt")["id"]
+                    ids["import_id"] = ok(project.send("One more\n", "more.txt"))["id"]
+                    site.settle(["import"])  # not the fine-tuning that was asked for above
                 if "{source_id}" in route.path:
                     given = {"source": "spare", "suggestions": [{"item_id": 1, "label": "yes"}]}
                     ids["source_id"] = ok(project.call("PUT", "/suggestions", given))["id"]

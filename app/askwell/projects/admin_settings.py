@@ -9,6 +9,7 @@ from askwell.kinds import LARGER_ENCODER, MULTILINGUAL_ENCODER, OWN_ENCODERS, PH
 from askwell.parameters import Parameters
 from askwell.projects.tables import Project
 from askwell.settings import Settings
+from askwell.strategies import ENDPOINT_GENERATOR
 
 
 def offered_models(settings: Settings) -> dict[str, list[str]]:
@@ -16,7 +17,7 @@ def offered_models(settings: Settings) -> dict[str, list[str]]:
     encoders = [settings.encoder, LARGER_ENCODER, MULTILINGUAL_ENCODER, PHOTO_ENCODER, *OWN_ENCODERS.values()]
     return {
         "encoder": [*dict.fromkeys(encoders)],
-        "generator": [settings.generator, "endpoint"],  # which sends nothing without an admin's consent
+        "generator": [settings.generator, ENDPOINT_GENERATOR],  # which sends nothing without an admin's consent
         "finetune_model": [Parameters().transformer],
     }
 

@@ -29,7 +29,7 @@ from askwell_worker.snapshot import Snapshot, read_snapshot, read_state
 
 MAX_ITEMS = 20_000  # the time grows with the square of this
 MAX_CELLS = 1_000_000
-ENOUGH_EMBEDDED, MIN_EMBEDDED, MAX_EMBEDDED = 1500, 300, 2500  # texts. With fewer than the least, words do as well
+ENOUGH_EMBEDDED, MIN_EMBEDDED, MAX_EMBEDDED = 1500, 600, 2500  # texts. A few hundred add nothing to the words
 PATIENCE = timedelta(seconds=15)  # for the encoder
 DOUBTFUL_SHARE = 0.15
 
@@ -120,7 +120,8 @@ def find_themes(context: WorkerContext, job: Job) -> dict[str, Any]:
     ids = _usable(snapshot, wanted)
     if embedding_error and len(wanted) and not len(ids):
         raise Unavailable("not_embedded", f"The items could not be embedded. {embedding_error}")
-    found = [NewTheme(words, ids[members].tolist()) for words, members in _clusters(snapshot, ids, clustering.count)]
+    clusters = _clusters(snapshot, ids, clustering.count)
+    found = [NewTheme(words, ids[members].tolist(), mixed) for words, members, mixed in clusters]
     with context.database.session() as db, locked(db, job.project_id) as project:
         if tuple(import_ids(db, project.id)) != snapshot.imports:  # some of the items may be gone
             return _WAIT
