@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# One test opens an export with these. They are kept apart, as scikit-learn loads pandas wherever it finds it.
+# Two tests use these, in processes of their own. They are kept apart, as scikit-learn loads pandas wherever it finds it.
 APART := datasets pandas dill multiprocess xxhash
 
 .PHONY: run test lint wheels
@@ -9,10 +9,11 @@ run: .venv/.runtime
 	$(BIN)/askwell up --demo $(ARGS)
 
 # At the lowest priority, or the other tests would starve a worker that has lowered its own.
+# Three at a time keep two cores busy, as many tests wait for a browser or a worker.
 # The tests start some 70 processes, and none of them should have to compile the source.
 test: .venv/.dev
-	$(BIN)/python -m compileall -q app worker
-	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/python -m compileall -q app worker migrations
+	OMP_NUM_THREADS=1 nice -n 19 $(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -36,8 +37,8 @@ $(BIN)/pip:
 	$(BIN)/pip install --constraint constraints.txt --editable .
 	touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/.dev: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/python scripts/install_cpu_torch.py
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]' --editable client
 	$(BIN)/pip install --constraint constraints.txt --no-deps --upgrade --target .venv/apart $(APART)
 	touch $@ .venv/.runtime

@@ -44,6 +44,7 @@ class PackageParams(NamedTuple):
 
 class PredictParams(NamedTuple):
     items: list[Any]  # texts, rows, or pictures in base64
+    version: int | None = None  # of the model. By default, the one that serves
 
 
 class InspectParams(NamedTuple):
@@ -78,6 +79,7 @@ class JobKind(StrEnum):
     REFILL = "refill", Lane.REFILL, Runs.STANDING
     EMBED = "embed", Lane.SLOW, Runs.STANDING
     GENERATE = "generate", Lane.SLOW, Runs.STANDING
+    GENERATE_AT_ENDPOINT = "generate_at_endpoint", Lane.ENDPOINT, Runs.STANDING
     TRAIN = "train", Lane.SLOW, Runs.STANDING
     BATCH_PREDICT = "rest", Lane.SLOW, Runs.STANDING
     ASSESS = "assess", Lane.SLOW, Runs.STANDING
