@@ -7,6 +7,8 @@ import pytest
 from tests.data import with_items
 from tests.harness import Project, ok
 
+EXAMPLES = "good\n- A fine film\nbad\n- A dull film"
+
 
 @pytest.fixture
 def owner(site, admin):
@@ -57,6 +59,8 @@ def test_only_an_admin_names_a_model_or_agrees_to_the_endpoint(admin, owner, tmp
             == 403
         )
     assert pages.post(f"{project.path}/suggestions/endpoint/consent", data={"agreed": True}).status_code == 403
+    no_file = {"name": "C", "budget": 1, "examples": EXAMPLES, "use_endpoint": True}
+    assert pages.post("/new-without-file", data=no_file).status_code == 403
     assert pages.post(f"{project.path}/settings", data={"generator": folder}).status_code == 403
 
     Project(admin, project.id).change(generator=folder, use_endpoint=True)

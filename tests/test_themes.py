@@ -160,7 +160,7 @@ def test_items_that_are_like_no_others_spoil_no_theme(admin):
     assert (rest["mixed"], {example["text"] for example in rest["examples"]}) == (True, {"Zebra", "Volcano"})
 
 
-def test_embeddings_bring_other_words_for_one_thing_together_once_the_encoder_has_had_its_time(site, admin):
+def test_themes_wait_for_the_encoder_only_so_long_and_its_embeddings_join_synonyms(site, admin):
     texts = ["my dog", "the puppy", "a hound", "my car", "the automobile", "a vehicle"]
     project = admin.create([], encoder=Settings.model_fields["encoder"].default)
     ok(project.send("\n".join(texts), "few.txt"))
@@ -172,7 +172,8 @@ def test_embeddings_bring_other_words_for_one_thing_together_once_the_encoder_ha
     assert "go by words alone" in admin.sign_in().get(f"{project.path}/themes").text
 
     site.settle()
-    groups = [{example["text"] for example in theme["examples"]} for theme in by_first_word(project, 2).values()]
+    ok(project.call("POST", "/themes", {"count": 2}))
+    groups = [{example["text"] for example in theme["examples"]} for theme in themes_of(project)]
     assert sorted(groups, key=sorted) == [{*texts[:3]}, {*texts[3:]}]
     assert "go by words alone" not in admin.http.get(f"{project.path}/themes").text
 

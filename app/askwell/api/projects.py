@@ -27,7 +27,6 @@ def list_projects(me: Me, window: Window, db: Db) -> Page[ProjectOut]:
 
 @router.post("", status_code=201)
 def create_project(me: Creator, given: ProjectIn, db: Db, settings: AppSettings) -> ProjectOut:
-    require_allowed(me, settings, given.model_dump())
     project = project_settings.create_project(db, given=given, settings=settings, user_id=me.id)
     return ProjectOut.of(project, Role.RESEARCHER)
 

@@ -76,7 +76,6 @@ def create_project(
     if file.checking and values["strategy"] in (None, "auto"):
         values["strategy"] = CHECKING
     given = validated(ProjectIn, values)
-    require_allowed(me, settings, given.model_dump())
     with writing(db):
         project = project_settings.create_project(db, given=given, settings=settings, user_id=me.id)
         import_requests.start_import(db, project_id=project.id, draft=draft)

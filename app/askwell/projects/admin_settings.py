@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from askwell.accounts.credentials import Caller
+from askwell.accounts.tables import User
 from askwell.errors import Forbidden
 from askwell.kinds import LARGER_ENCODER, MULTILINGUAL_ENCODER, OWN_ENCODERS, PHOTO_ENCODER
 from askwell.parameters import Parameters
@@ -22,7 +23,9 @@ def offered_models(settings: Settings) -> dict[str, list[str]]:
     }
 
 
-def require_allowed(me: Caller, settings: Settings, wanted: Mapping[str, Any], project: Project | None = None) -> None:
+def require_allowed(
+    me: Caller | User, settings: Settings, wanted: Mapping[str, Any], project: Project | None = None
+) -> None:
     """An owner may keep what an admin has chosen, and may withdraw the consent to the endpoint."""
     if me.admin:
         return

@@ -28,7 +28,7 @@ def layout_of(index: LabelIndex, multiple: bool) -> Layout:
     many = len(labels) > FEW
     short = 4 < len(labels) <= FEW and all(len(label.name) < 9 and not label.description for label in labels)
     digits_search = many and any(label.name[0] in "0123456789" for label in labels)
-    return Layout(len(labels), many, short, digits_search, multiple, max(label.id for label in labels))
+    return Layout(len(labels), many, short, digits_search, multiple, index.newest_id)
 
 
 def _button(layout: Layout, keyed: Keyed, disabled: bool, given: LabelSet | None) -> str:

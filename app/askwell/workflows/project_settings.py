@@ -22,6 +22,7 @@ from askwell.labelling.other_columns import resolve_shown_columns
 from askwell.labelling.tables import Query, Task
 from askwell.models import trainings
 from askwell.models.tables import Space
+from askwell.projects.admin_settings import require_allowed
 from askwell.projects.labels import label_named
 from askwell.projects.locking import locked, require_open
 from askwell.projects.settings import ProjectIn, ProjectPatch
@@ -64,6 +65,9 @@ def _check_settings(project: Project) -> None:
 
 
 def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id: int | None) -> Project:
+    creator = db.get_one(User, user_id) if user_id else None
+    if creator:
+        require_allowed(creator, settings, given.model_dump())
     defaults = {
         "strategy": "lm-boundary" if given.generated_only else "auto",
         "encoder": default_encoder(given.kind, settings.encoder),
@@ -91,9 +95,9 @@ def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id
     with writing(db):
         db.add(project)
         db.flush()
-        if user_id and not db.get_one(User, user_id).admin:
-            project.owner_id = user_id
-            db.add(Membership(project_id=project.id, user_id=user_id, role=Role.RESEARCHER))
+        if creator and not creator.admin:
+            project.owner_id = creator.id
+            db.add(Membership(project_id=project.id, user_id=creator.id, role=Role.RESEARCHER))
         _set_focus_label(project, given.focus_label)
         _set_goal(project, given.goal.model_dump())
         project.stand_in = trainings.due_stand_in(db, project)

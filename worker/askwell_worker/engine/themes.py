@@ -27,6 +27,7 @@ NEIGHBOURS = 8
 MIN_COSINE = 0.3  # of an item with its cluster's centre
 MAX_DEFAULT_COUNT = 50
 WORDS_SHOWN = 8
+FEW = 4  # items, of which one alone may give a word
 PHRASE_BONUS = 1.5  # a phrase is rarer than its words, and says more
 STEM_LENGTH = 4
 
@@ -50,7 +51,7 @@ def _shown_terms(found: list[str]) -> set[str]:
     """Words, and pairs of them. A script without spaces comes as single characters, which are joined without one."""
     pairs = (pair for pair in pairwise(found) if all(map(_is_telling, pair)))
     phrases = (("" if len(first) == len(second) == 1 else " ").join([first, second]) for first, second in pairs)
-    return {*filter(_is_telling, found), *phrases} or {*found}  # "No, not that" has only common words
+    return {*filter(_is_telling, found), *phrases}
 
 
 def _clustered_terms(found: list[str]) -> set[str]:
@@ -71,8 +72,8 @@ def _counted(terms: Sequence[Collection[str]]) -> tuple[Any, list[str]]:
 
 
 def _reduced(matrix: Any) -> Vectors:
-    left, sizes, _ = randomized_svd(matrix, min(WIDTH, *matrix.shape), n_iter=3, random_state=0)
-    return np.asarray(normalize(left * sizes), np.float32)
+    _, _, axes = randomized_svd(matrix, min(WIDTH, *matrix.shape), n_iter=3, random_state=0)
+    return np.asarray(normalize(matrix @ axes.T), np.float32)
 
 
 def _text_vectors(found: list[list[str]], embedded: Rows, embeddings: Vectors) -> Vectors:
@@ -100,6 +101,7 @@ def _grouped(vectors: Vectors, count: int | None) -> list[Cluster]:
         means = KMeans(count, n_init=2, max_iter=50, random_state=0).fit(smoothed)
     # k-means puts every item somewhere, which would bury one or two good themes under all that is like nothing else.
     fits = np.einsum("nd,nd->n", centred, normalize(means.cluster_centers_)[means.labels_]) >= MIN_COSINE
+    fits &= vectors.any(axis=1)  # texts with no telling word have only that in common
     numbers = np.where(fits | (count == 1), means.labels_, -1)
     groups = {int(number): np.flatnonzero(numbers == number) for number in np.unique(numbers)}
     return [Cluster([], _most_typical_first(centred, group), number < 0) for number, group in groups.items()]
@@ -132,7 +134,8 @@ def _described(groups: list[Cluster], terms: Sequence[Collection[str]], *, phras
     for _, group, mixed in groups:
         share: Values = np.asarray(counts[group].mean(axis=0)).ravel()
         lift = np.log((share + 1e-6) / (overall + 1e-6)) if len(groups) > 1 else 1
-        scores = np.where(share * len(group) >= min(2, len(group)) - 0.5, share * lift * bonus, 0)
+        shared = (share * len(group)).round() >= (2 if len(group) > FEW else 1)
+        scores = np.where(shared, share * lift * bonus, 0)
         best = (names[at] for at in (-scores).argsort(kind="stable") if scores[at] > 0)
         clusters.append(Cluster([*islice(_distinct(best) if phrases else best, WORDS_SHOWN)], group, mixed))
     return clusters
