@@ -116,7 +116,6 @@ def list_page(request: Request, project: ResearchProject, wanted: Annotated[List
         like=like,
         theme=get_theme(db, project, wanted.theme) if wanted.theme else None,
         late=label_named(project, wanted.unknown) if wanted.unknown else None,
-        theme=get_theme(db, project, wanted.theme) if wanted.theme else None,
         files=[run for run in files if not run.superseded or run.id == wanted.import_id],
         columns=file_columns(db, project),
         predictions=_predictions_state(db, project, [run.id for run in files]),

@@ -36,7 +36,7 @@ def _compile_like(element: _LikeInAnyCase, compiler: SQLCompiler, **options: Any
 def _like_pattern(words: str) -> str:
     """The databases know only ASCII's cases, so any other letter that has cases becomes a wildcard."""
     escaped = re.sub("([%_/])", r"/\1", words)
-    return "".join(letter if letter.isascii() or letter.lower() == letter.upper() else "_" for letter in escaped)
+    return "".join(letter if letter.isascii() or letter.lower() == letter.upper() else "%" for letter in escaped)
 
 
 def _regex(words: str) -> str:
