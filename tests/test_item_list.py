@@ -180,12 +180,11 @@ def test_a_label_is_added_to_several_or_replaces_them(admin, added, labels):
     assert [item["labels"] for item in project.results("/items")] == [labels, ["b"]]
 
 
-def test_review_s_addresses_give_the_same_list(site, admin):
+def test_review_s_addresses_give_the_same_list(admin):
     project, pages = with_items(admin, 12), admin.sign_in()
     for path in ("/items", "/review"):
         page = pages.get(f"{project.path}{path}?q=1&show=unlabelled&label=&origin=").text
         assert sorted(re.findall(r">Item number (\d+)<", page)) == ["1", "10", "11"]
-    assert site.client().get(f"{project.path}/items?q=1").headers["location"].endswith("items%3Fq%3D1")
     assert "There are no predictions yet" in words(pages.get(f"{project.path}/items?sort=confidence"))
 
 

@@ -84,16 +84,18 @@ def old_label_sources(db: Session, project: Project) -> Sequence[SuggestionSourc
 def _doubted(db: Session, project: Project) -> Iterator[Doubted]:
     """What the worker found, without what has been decided since. The model may agree with some of these."""
     in_use, connection = label_reader(project), db.connection()
-    own = select(Item.id, Item.label_ids, Finding.suggested_ids, Finding.label_probability)
-    own = own.add_columns(Finding.likeliest[0].as_integer()).join_from(Finding, Item, SUSPECTED)
-    for row_id, label_ids, suggested, probability, likeliest in connection.execute(
-        own.where(Finding.project_id == project.id, published())
-    ):
+    own = (
+        select(Item.id, Item.label_ids, Finding.suggested_ids, Finding.label_probability)
+        .add_columns(Finding.likeliest[0].as_integer())
+        .join_from(Finding, Item, SUSPECTED)
+        .where(Finding.project_id == project.id, published())
+    )
+    for row_id, label_ids, suggested, probability, likeliest in connection.execute(own):
         if (model := in_use(frozenset([likeliest]) if suggested is None else suggested)) is not None:
             yield Doubted(row_id, False, label_ids, model, probability)
     same = (Suggestion.source_id == Disagreement.source_id, Suggestion.item_id == Disagreement.item_id)
-    old = select(Item.id, select(Suggestion.label_ids).where(*same).scalar_subquery(), Disagreement.label_ids)
-    old = old.add_columns(Disagreement.suggestion_probability)
+    suggestion = select(Suggestion.label_ids).where(*same).scalar_subquery()
+    old = select(Item.id, suggestion, Disagreement.label_ids, Disagreement.suggestion_probability)
     old = old.join_from(Disagreement, Item, Item.id == Disagreement.item_id).where(NEVER_ASKED, published())
     sources = [source.id for source in old_label_sources(db, project)]
     newest = old.where(Disagreement.source_id.in_(sources)).order_by(Disagreement.source_id)
@@ -135,7 +137,8 @@ def count_corrected(db: Session, project: Project) -> int:
         pairs.append(decided.where(Item.project_id == project.id, LABELLED, Item.decided_by != Decider.FILE))
     corrected = 0
     for rows in (pair.subquery() for pair in pairs):
-        for before, now, items in db.execute(select(*rows.c, func.count()).group_by(*rows.c)):
+        alike = select(rows.c.before, rows.c.label_ids, func.count()).group_by(*rows.c)
+        for before, now, items in db.execute(alike):
             if in_use(before) not in (None, now):
                 corrected += items
     return corrected

@@ -37,7 +37,7 @@ class ItemSearch(ItemFilter, Paging):
 class _Order:
     rows: Select[Any]  # the ids of items, with whatever the keys come from
     keys: tuple[Any, ...]
-    indexed: Select[Any] | None = None  # the keys alone, if an index has them in order
+    indexed: Select[*tuple[Any, ...]] | None = None  # the keys alone, if an index has them in order
     rows_by_index: Select[Any] | None = None  # in place of `rows`, where going through that index needs another join
     descending: bool = False
 

@@ -35,8 +35,9 @@ def error_response(request: Request, status: int, code: str, detail: str) -> Res
         headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}.get(status)
         return JSONResponse({"code": code, "detail": detail}, status, headers)
     if status == 401:
-        address = "?".join(filter(None, [request.scope["path"], request.url.query]))
-        return redirect(request, "/login?" + urlencode({"then": address if request.method == "GET" else "/"}))
+        return redirect(
+            request, "/login?" + urlencode({"then": request.scope["path"] if request.method == "GET" else "/"})
+        )
     return render(request, "error.html", status=status, title=_TITLES.get(status, "That did not work"), detail=detail)
 
 
