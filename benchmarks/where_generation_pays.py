@@ -1,4 +1,4 @@
-"""Real, generated and mixed questions at one budget: with the full pool, a pool of 100, and a class cut to 1%.
+"""Real, generated and mixed questions: with the full pool, a pool of 100, and a class cut to 1%.
 
 python -m benchmarks.where_generation_pays --data FOLDER
 """
@@ -11,6 +11,7 @@ from benchmarks.texts import changed, experiment_for, held_out, mean_and_spread,
 
 STRATEGIES = ("seed-only", "random", "auto", "lm-boundary", "mixed")
 SMALL = 100
+BUDGETS = {"full": 110, "small": 200, "rare": 110}  # with 10 seed labels. The small pool must run out
 
 
 def rare_score(experiment, run, label):
@@ -22,17 +23,16 @@ def rare_score(experiment, run, label):
 
 def main():
     parser = parser_of(__doc__, sets=["trec", "sst2"], runs=3)
-    parser.add_argument("--budget", type=int, default=200)
-    parser.add_argument("--pools", nargs="+", default=["full", "small", "rare"])
+    parser.add_argument("--pools", nargs="+", default=[*BUDGETS])
     parser.add_argument("--strategies", nargs="+", default=STRATEGIES)
     given, rows = parser.parse_args(), []
     for name in given.sets:
-        whole = experiment_for(given, name, budget=given.budget, whole=True)
+        whole = experiment_for(given, name, whole=True)
         whole = changed(whole, labeller=labeller_for(whole, name))
         whole = held_out(whole) if given.validation else whole
         pools = {"full": None, "small": whole.shuffled[:SMALL], "rare": with_rare(whole, RARE[name], SHARE)}
         for pool in given.pools:
-            experiment = changed(whole, rows=pools[pool])
+            experiment = changed(whole, rows=pools[pool], budget=BUDGETS[pool])
             rows.append([name, pool])
             for strategy in given.strategies:
                 runs = play(experiment, strategy, runs=given.runs, classifier="linear")["runs"]

@@ -58,7 +58,7 @@ def test_each_written_word_is_among_those_that_the_library_finds_likeliest(famil
     examples = [" ".join(tiny_models.WORDS[at : at + 60]) for at in range(3)]
     listed = "".join(f"{number}. {example.capitalize()}\n" for number, example in enumerate(examples, 1))
     tokenizer = transformers.TokenizersBackend.from_pretrained(tmp_path)
-    prompt = tokenizer(f"Here are 20 short texts.\n\n{listed}4.").input_ids
+    prompt = tokenizer(f"Here are some short texts.\n\n{listed}4.").input_ids
     generator = Pretrained("cpu").generator(str(tmp_path))
     lines = {line for seed in range(2) for line in generator.write(Prompt(examples), seed) if line}
     written = [[tiny_models.VOCABULARY[word] for word in line.split()] for line in lines]

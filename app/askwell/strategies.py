@@ -94,6 +94,7 @@ STRATEGIES = {
 
 STAND_INS = {"wait": None, "real": "auto", "generated": "lm-boundary"}  # by the setting `while_training`
 ENDPOINT_GENERATOR = "endpoint"  # in place of a model's name
+SMALL_POOL = 500  # items. Generated sentences add to what a pool of fewer can teach
 FALLBACK = "fallback"  # recorded in place of a strategy when no query was ready
 MAX_EMPTY_BATCHES = 8  # so many in a row with nothing new, and a generator is exhausted
 CHECK = "check"  # recorded in place of a selector when a goal's check asked

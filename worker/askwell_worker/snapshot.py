@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, case, select
 from sqlalchemy.orm import Session
 
 from askwell.items.service import import_ids
-from askwell.items.tables import FROM_A_FILE, Item, Origin, Status, Use, has_status
+from askwell.items.tables import FROM_A_FILE, Item, Origin, Status, Use, has_status, labelled_in
 from askwell.kinds import TFIDF, Kind
 from askwell.labelling.examples import labelled_sets
 from askwell.labelling.slots import live_in
@@ -19,7 +19,7 @@ from askwell.models.service import current_space
 from askwell.models.tables import Space, Training
 from askwell.projects.label_sets import only_label
 from askwell.projects.tables import Project
-from askwell.strategies import STRATEGIES
+from askwell.strategies import SMALL_POOL, STRATEGIES
 from askwell.suggestions.store import sources_of, suggestions_of
 from askwell_worker.context import WorkerContext
 from askwell_worker.engine.arrays import Ids, Labels, Vector
@@ -47,6 +47,7 @@ class Snapshot:
     imports: tuple[int, ...]
     item_ids: ItemIds
     class_shares: ClassShares
+    generated: Sequence[int]  # the labelled generated items that fill up a small pool
 
     @property
     def classes(self) -> Labels:
@@ -72,7 +73,7 @@ class Snapshot:
 
     @cached_property
     def stats_stamp(self) -> str:
-        ids = self.embeddings.ids[self.pool.reference].tobytes()
+        ids = self.embeddings.ids[self.pool.rows_for_stats(self.generated)].tobytes()
         others = f"{self.space.id} {label_names.stamp(self.project)} {self.class_shares.stamp}"
         return hashlib.blake2b(ids + others.encode()).hexdigest()
 
@@ -81,7 +82,7 @@ class Snapshot:
         if (label_vectors := self.label_vectors) is None or not len(self.pool.reference):
             return None
         make = partial(self.pool.stats, label_vectors, self.class_shares, with_words=bool(self.space.word_features))
-        return self.context.cached(self.project, "stats", self.stats_stamp, make)
+        return self.context.cached(self.project, "stats", self.stats_stamp, lambda: make(generated=self.generated))
 
     @property
     def can_select(self) -> bool:
@@ -131,7 +132,9 @@ def read_snapshot(context: WorkerContext, db: Session, project_id: int) -> Snaps
     shares = ClassShares.of(
         choice, test_labels, is_text=project.kind == Kind.TEXT, has_focus=bool(project.focus_label_id)
     )
-    return Snapshot(context, project, current_space(db, project_id), imports, item_ids, shares)
+    labelled = select(Item.id).where(labelled_in(project_id), ~FROM_A_FILE).order_by(Item.id).limit(SMALL_POOL)
+    generated = db.scalars(labelled).all() if len(item_ids.corpus) < SMALL_POOL else ()
+    return Snapshot(context, project, current_space(db, project_id), imports, item_ids, shares, generated)
 
 
 def read_examples(db: Session, project_id: int, *, test: bool = False) -> Examples:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from askwell.strategies import SMALL_POOL
 from askwell_worker.engine.arrays import Ids, Labels, Mask, Rows, Values, Vector, Vectors
 from askwell_worker.engine.classifiers.class_shares import ClassShares
 from askwell_worker.engine.classifiers.pool_stats import REFERENCE_SIZE, PoolStats
@@ -170,11 +171,21 @@ class Pool:
         first = np.concatenate([self.item_ids.pool[:REFERENCE_SIZE], self.item_ids.seed[:REFERENCE_SIZE]])
         return self.embeddings.known_rows(first)[:REFERENCE_SIZE]
 
+    def rows_for_stats(self, generated: ArrayLike = ()) -> Rows:
+        """The reference. A small pool says little of the space, so these labelled generated items fill it up."""
+        added = self.embeddings.known_rows(generated)[: max(0, SMALL_POOL - len(self.item_ids.corpus))]
+        return np.concatenate([self.reference, added])
+
     def stats(
-        self, label_vectors: dict[int, Vector], class_shares: ClassShares, *, with_words: bool = False
+        self,
+        label_vectors: dict[int, Vector],
+        class_shares: ClassShares,
+        *,
+        with_words: bool = False,
+        generated: ArrayLike = (),
     ) -> PoolStats:
-        word_width = words.WIDTH if with_words else 0
-        return PoolStats.of(self.embeddings.vectors[self.reference], label_vectors, class_shares, word_width)
+        reference = self.embeddings.vectors[self.rows_for_stats(generated)]
+        return PoolStats.of(reference, label_vectors, class_shares, words.WIDTH if with_words else 0)
 
     @cached_property
     def imported_count(self) -> int:

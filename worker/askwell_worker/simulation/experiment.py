@@ -14,7 +14,7 @@ from askwell.formats.columns import listed
 from askwell.kinds import Kind
 from askwell.random_sample import shuffle_key
 from askwell.text import fold
-from askwell_worker.engine.arrays import Arrays, Vectors
+from askwell_worker.engine.arrays import Arrays, Vector, Vectors
 from askwell_worker.engine.classifiers.class_shares import ClassShares
 from askwell_worker.engine.classifiers.pool_stats import PoolStats, label_text
 from askwell_worker.engine.clusters import assign, find_centres
@@ -169,10 +169,15 @@ class SimulatedProject:
         return [label_text(name, self.data.descriptions.get(name, "")) for name in self.data.names]
 
     @cached_property
-    def stats(self) -> PoolStats:
-        is_text = self.data.kind == Kind.TEXT
+    def _label_vectors(self) -> dict[int, Vector]:
+        return dict(enumerate(self.embed(self.label_texts))) if self.data.kind == Kind.TEXT else {}
+
+    def stats_of(self, pool: Pool, generated: Sequence[int] = ()) -> PoolStats:
         choice = self.protocol.parameters.class_shares_for(multiple=are_sets(self.data.labels))
         has_focus = self.experiment.focus is not None
-        shares = ClassShares.of(choice, self.data.test_labels, is_text=is_text, has_focus=has_focus)
-        label_vectors = dict(enumerate(self.embed(self.label_texts))) if is_text else {}
-        return self.pool.stats(label_vectors, shares, with_words=self.has_word_features)
+        shares = ClassShares.of(choice, self.data.test_labels, is_text=self.data.kind == Kind.TEXT, has_focus=has_focus)
+        return pool.stats(self._label_vectors, shares, with_words=self.has_word_features, generated=generated)
+
+    @cached_property
+    def stats(self) -> PoolStats:
+        return self.stats_of(self.pool)

@@ -16,7 +16,7 @@ from askwell.kinds import Kind
 from askwell.stages import Stage, due_stage
 from askwell.strategies import MAX_EMPTY_BATCHES, Strategy
 from askwell_worker.engine.arrays import Ids, Labels, Vectors
-from askwell_worker.engine.classifiers import Classifier
+from askwell_worker.engine.classifiers import Classifier, PoolStats
 from askwell_worker.engine.classifiers.decision import Decision
 from askwell_worker.engine.evaluation.estimates import accuracy_and_f1
 from askwell_worker.engine.generation.filters import PaperFilter, SentenceFilter
@@ -61,6 +61,7 @@ class Run:
         self.progress = Progress()
         self.rejected: list[int] = []
         self._fitted: dict[tuple[str, int], Classifier] = {}  # by kind and number of labels
+        self._filled_up: dict[int, PoolStats] = {}  # by the number of generated items in them
 
     @property
     def spent(self) -> int:
@@ -79,6 +80,14 @@ class Run:
         found = np.array([self.labels[item_id] for item_id in item_ids], np.int64)
         return found.reshape(len(item_ids), *self.project.data.labels.shape[1:])
 
+    def _stats(self) -> PoolStats:
+        generated = sorted(item_id for item_id in self.labels if item_id >= len(self.project.data.contents))
+        if (added := len(self.pool.rows_for_stats(generated)) - len(self.pool.reference)) == 0:
+            return self.project.stats
+        if added not in self._filled_up:
+            self._filled_up = {added: self.project.stats_of(self.pool, generated)}
+        return self._filled_up[added]
+
     def state(self) -> LearningState:
         ids = [*self.project.seed.tolist(), *(item_id for item_id in self.queries if item_id in self.labels)]
         return LearningState(
@@ -89,7 +98,7 @@ class Run:
             classes=np.arange(len(self.project.data.names)),
             focus=self.experiment.focus,
             pool=self.pool,
-            stats=self.project.stats,
+            stats=self._stats(),
             examples=Examples(np.array(ids, np.int64), self._labels_of(ids)),
             queries=[*self.queries.values()],
             generator_exhausted=self.empty_batches >= MAX_EMPTY_BATCHES,

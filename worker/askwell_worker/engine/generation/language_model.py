@@ -27,10 +27,10 @@ TOP_K = 40
 MIN_P = 0.08  # of the likeliest token's probability. Below that is where a small model stops making sense
 TEMPERATURE = 0.9
 LIFT_WEIGHT, LIFT_RANGE = 1.5, (-3.0, 1.0)  # of a word's lift, in logits
-OWN_REPEAT, OTHERS_REPEAT = 0.7, 0.4  # logits off a token for each use in this line, and in the batch's others
+OWN_REPEAT, OTHERS_REPEAT = 0.7, 0.25  # logits off a token for each use in this line, and in the batch's others
 MAX_EXAMPLE_TOKENS = 64
 MAX_LIST_TOKENS, MIN_EXAMPLES = 100, 3  # short examples give short lines, which are clearer and quicker
-SPARE_TOKENS = 8  # by which a line may be longer than the usual example
+SPARE_TOKENS = 10  # by which a line may be longer than the usual example
 MAX_LABEL_CHARACTERS = 200
 MIN_POSITIONS = 256  # for an example or two, and the answer
 _LAST_SENTENCE_END = re.compile(r".{20,}[.!?。！？](?=\s|$)")
@@ -96,7 +96,7 @@ class LanguageModel:
         """Gives the prompt's tokens, and the most that a new line may have. A long list loses its longest lines."""
         labelled = f', all labelled "{" ".join(label[:MAX_LABEL_CHARACTERS].split())}"' if label else ""
         listed = "".join(f"{number}. {line}\n" for number, line in enumerate(lines, 1))
-        text = f"Here are 20 short texts{labelled}.\n\n{listed}{len(lines) + 1}."
+        text = f"Here are some short texts{labelled}.\n\n{listed}{len(lines) + 1}."
         tokens: list[int] = self._tokenizer(text, split_special_tokens=True).input_ids
         limit = SPARE_TOKENS + median_high([len(self._tokens(line)) for line in lines] or [2 * SPARE_TOKENS])
         is_long = len(self._tokens(listed)) > MAX_LIST_TOKENS and len(lines) > MIN_EXAMPLES

@@ -5,14 +5,16 @@ from askwell_worker.engine.view import PROMPT_ITEMS, Point, Points, View
 
 SCANNED = 20_000
 MIN_MEMBERS = 4
+SURE_SHARE = 0.25
 NEIGHBOURHOOD = 3 * PROMPT_ITEMS  # the very nearest items are so alike that a model would only repeat them
 
 
 def select(view: View) -> Points:
     """An item of one class, moved onto the boundary, with some of that class's nearest items behind it.
 
-    The fewer examples a class has, the more often it is chosen. Its items are its imported examples, and the surer
-    half of the pool items that the classifier gives to it. Generated examples fill up a prompt that those leave short.
+    The fewer examples a class has, the more often it is chosen. Its items are the surest of its imported examples and
+    of the pool items that the classifier gives to it: after doubtful ones, a model writes what nobody can label.
+    Generated examples fill up a prompt that those leave short.
     """
     if (classifier := view.classifier_or_zero_shot) is None:
         return
@@ -25,8 +27,10 @@ def select(view: View) -> Points:
         at = view.rng.choice(len(weights), p=weights / weights.sum())
         label = int(classifier.classes[at])
         examples = view.labelled[imported & (view.labels == label)]
-        predicted = max(np.count_nonzero(probabilities.argmax(axis=1) == at) // 2, MIN_MEMBERS - len(examples))
+        predicted = max(np.count_nonzero(probabilities.argmax(axis=1) == at), MIN_MEMBERS - len(examples))
         members = np.concatenate([examples, unlabelled[(-probabilities[:, at]).argsort()[:predicted]]])
+        surest = (-classifier.leads(view.vectors[members], label)).argsort(kind="stable")
+        members = members[surest[: max(2 * PROMPT_ITEMS, int(SURE_SHARE * len(members)))]]
         point = classifier.onto_boundary(view.vectors[view.rng.choice(members if len(members) else view.corpus)])
         near = nearest(view.vectors, members, point, NEIGHBOURHOOD) if len(members) else members
         generated = view.labelled[~imported & (view.labels == label)]
