@@ -129,8 +129,10 @@ _FILES = {
     Format.ZIP: (".zip", "application/zip"),
     Format.RIS: (".ris", "application/x-research-info-systems"),
 }
-_MEDIA_TYPES = [*(media_type for _, media_type in _FILES.values()), *original.MEDIA_TYPES.values()]
-EXPORT_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": {one: {} for one in _MEDIA_TYPES}}}
+_CONTENT: dict[str, Any] = {media_type: {} for _, media_type in _FILES.values()}
+_CONTENT |= {media_type: {} for media_type in original.MEDIA_TYPES.values()}
+_CONTENT["application/json"] = {"schema": {"type": "array", "items": {"type": "object"}}}  # a JSON file's own rows
+EXPORT_REPLY: dict[int | str, dict[str, Any]] = {200: {"content": _CONTENT}}
 
 
 def _name_and_type(db: Session, project: Project, choice: Choice) -> tuple[str, str]:
