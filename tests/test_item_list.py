@@ -67,6 +67,7 @@ def test_each_filter_finds_what_a_look_at_every_item_finds(site, admin, monkeypa
         ({"min_confidence": middle}, lambda item: sure[item["id"]] >= middle),
         ({"max_confidence": middle, "q": "E"}, lambda item: sure[item["id"]] <= middle and "e" in item["text"].lower()),
         ({"import_id": second, "show": "labelled"}, lambda item: item["text"] in shop and item["label"]),
+        ({"use": "seed", "origin": "imported"}, lambda item: item["use"] == "seed"),
         ({"annotator": "admin", "label": CLASSES[0]}, lambda item: item["id"] == task["item"]["id"]),
         (column | {"value": "köln"}, lambda item: shop.get(item["text"]) == "Köln"),
         (column | {"value": "KÖL", "match": "contains"}, lambda item: shop.get(item["text"]) in SHOPS[:2]),
@@ -179,11 +180,12 @@ def test_a_label_is_added_to_several_or_replaces_them(admin, added, labels):
     assert [item["labels"] for item in project.results("/items")] == [labels, ["b"]]
 
 
-def test_review_s_addresses_give_the_same_list(admin):
+def test_review_s_addresses_give_the_same_list(site, admin):
     project, pages = with_items(admin, 12), admin.sign_in()
     for path in ("/items", "/review"):
         page = pages.get(f"{project.path}{path}?q=1&show=unlabelled&label=&origin=").text
         assert sorted(re.findall(r">Item number (\d+)<", page)) == ["1", "10", "11"]
+    assert site.client().get(f"{project.path}/items?q=1").headers["location"].endswith("items%3Fq%3D1")
     assert "There are no predictions yet" in words(pages.get(f"{project.path}/items?sort=confidence"))
 
 
