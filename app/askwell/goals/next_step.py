@@ -44,7 +44,7 @@ class Situation:
     budget_lacks: int = 0  # answers, to finish what has been paid for
     goal_lacks_budget: bool = False
     has_questions: bool = True  # there is something left to ask
-    has_answers: bool = False
+    checks_old_labels: bool = False  # the project is there to check the labels that a file came with
     has_result: bool = False  # an item is labelled
     reached: bool = False
     levelled_off: bool = False
@@ -70,7 +70,7 @@ def steps_in(now: Situation) -> list[Step]:
     wants_answers = now.has_questions and not now.reached
     errors = Step("check_errors", now.likely_errors)
     # A model that is still learning doubts many of the hard items that it chose, though their labels are right.
-    trusts_doubts = now.levelled_off or not now.has_questions or not now.has_answers
+    trusts_doubts = now.levelled_off or not now.has_questions or now.checks_old_labels
     in_order = [
         (Step("download"), now.reached),
         # What holds other people up

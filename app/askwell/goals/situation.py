@@ -11,12 +11,13 @@ from askwell.items.service import has_corpus, imports_in
 from askwell.items.tables import Import, ImportState, Use, labelled_in
 from askwell.labelling.queue import new_to
 from askwell.labelling.reasons import more_to_prepare
-from askwell.labelling.tables import FIRST, OPEN, Answer, Query, QueryState, Task
+from askwell.labelling.tables import FIRST, OPEN, Query, QueryState, Task
 from askwell.labelling.team import new_to_someone, team_of
 from askwell.models.service import serving_model
 from askwell.progress.holds import Holds
 from askwell.progress.service import progress_of
 from askwell.projects.tables import GoalState, Project
+from askwell.review.likely_errors import old_label_sources
 from askwell.review.waiting import waiting
 
 
@@ -62,7 +63,7 @@ def situation_of(
         budget_lacks=holds.short_by,
         goal_lacks_budget=not is_classifier and not goal.reached and (project.ended or goal.within_budget is False),
         has_questions=_has_questions(db, project, user_id),
-        has_answers=exists(db, Answer.project_id == project.id),
+        checks_old_labels=is_classifier and bool(old_label_sources(db, project)),
         has_result=exists(db, labelled_in(project.id)),
         reached=goal.reached,
         levelled_off=is_classifier and progress_of(db, project).advice.state == "levelled_off",
