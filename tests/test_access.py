@@ -9,7 +9,7 @@ from askwell.server import create_app
 from askwell.settings import Settings
 from askwell.web.access import require_rules
 from tests.conftest import Inline
-from tests.data import with_items
+from tests.data import themes_of, with_items
 from tests.harness import Project, as_csv, ok
 from tests.language_model import cancelled_trial
 from tests.suggested import suggest
@@ -53,11 +53,16 @@ OPENED = {
         *(f"GET {P}/data/matches", f"GET /api/v1{P}/matches", f"GET {P}/prisma", f"GET /api/v1{P}/prisma"),
         *(f"{method} /api/v1{P}/suggestions" for method in ("GET", "PUT")),
         *(f"POST {prefix}{P}/export/rest" for prefix in ("", "/api/v1")),
+        f"GET {P}/files/{{import_id}}",
+        *(f"POST {P}/files/{{import_id}}/{name}" for name in ("queue", "undo")),
         *(f"GET {P}/{name}" for name in ("model", "quality", "budget", "changes", "ledger/export", "items/{item_id}")),
         *(f"GET {prefix}{P}/shares{tail}" for prefix in ("", "/api/v1") for tail in ("", "/export")),
         f"GET {P}/items/{{item_id}}/whole",
         *(f"GET {P}/review{tail}" for tail in ("", "/answers", "/proposals", "/unknown", "/unknown/{label_id}")),
         f"POST {P}/review/unknown/{{label_id}}",
+        *(f"GET {P}/{name}" for name in ("items", "selection/count", "selection/export", "likely-errors")),
+        *(f"POST {P}/selection/{name}" for name in ("queue", "queue/plan", "label", "label/plan", "undo/{action_id}")),
+        *(f"POST {P}/likely-errors/{name}" for name in ("items/{item_id}", "undo/{ruling_id}")),
         *(f"GET /api/v1{P}/labels/{{label_id}}/unknown", f"POST /api/v1{P}/labels/{{label_id}}/unknown/queue"),
         *(f"POST {P}/{name}" for name in ("quality/gold", "review/approvals", "items/{item_id}")),
         *(
@@ -81,6 +86,7 @@ OPENED = {
         *(f"GET {prefix}/models/{{model_id}}/download" for prefix in ("", "/api/v1")),
         *("POST /models/{model_id}", "PATCH /api/v1/models/{model_id}", f"GET /api/v1{P}/models/recommended"),
         f"GET /api/v1{P}/suggestions/runs",
+        *(f"{method} {prefix}{P}/themes" for method in ("GET", "POST") for prefix in ("", "/api/v1")),
         *(f"POST /api/v1{P}/predict", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
         *(f"GET {P}/questions", f"GET {P}/questions/{{query_id}}", f"POST {P}/questions/{{query_id}}"),
         *(f"GET {prefix}{P}/items/{{item_id}}/image" for prefix in ("", "/api/v1")),
@@ -110,6 +116,7 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
     ids["token_id"] = ok(owner.person.call("GET", "/tokens"))["results"][0]["id"]
     ids |= {"item_id": 1, "query_id": site.sql("SELECT query_id FROM tasks")[0][0]}
     ids |= {"model_id": project.get("/status")["model"]["id"], "label_id": 1, "row": 1}
+    ids |= {"action_id": 1, "ruling_id": 1}
     ids |= {"view": "samples", "training_id": ok(project.call("POST", "/models"))["id"]}
     ids["run_id"] = cancelled_trial(project)["id"]
     clients = {"nobody": site.client(), "outsider": site.person("outsider").sign_in()}
@@ -131,13 +138,16 @@ def test_each_route_opens_to_the_right_people_and_no_others(site, admin):
         allowed = RANKS[RANKS.index(lowest.get(name, "owner")) :]
         if "{task_id}" in route.path or "{token_id}" in route.path:
             allowed = []  # they are someone else's
+        if "{theme_id}" in route.path:
+            ids["theme_id"] = themes_of(project)[0]["id"]
         refused = [rank for rank in RANKS if rank not in allowed]
         allowed = [rank for rank in allowed if rank in (allowed[0], "admin")]  # to try those between takes long
         replies = {}
         for rank in refused + allowed:
             if rank in ("nobody", "admin"):  # the owner may have removed these
                 if "{import_id}" in route.path:
-                    ids["import_id"] = project.load("One more\n", "more.txt")["id"]
+                    ids["import_id"] = ok(project.send("One more\n", "more.txt"))["id"]
+                    site.settle(["import"])  # not the fine-tuning that was asked for above
                 if "{source_id}" in route.path:
                     given = {"source": "spare", "suggestions": [{"item_id": 1, "label": "yes"}]}
                     ids["source_id"] = ok(project.call("PUT", "/suggestions", given))["id"]

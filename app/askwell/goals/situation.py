@@ -17,6 +17,7 @@ from askwell.models.service import serving_model
 from askwell.progress.holds import Holds
 from askwell.progress.service import progress_of
 from askwell.projects.tables import GoalState, Project
+from askwell.review.likely_errors import old_label_sources
 from askwell.review.waiting import waiting
 
 
@@ -55,13 +56,14 @@ def situation_of(
         state=project.state,
         needs_file=not has_corpus(db, project.id),
         importing=bool(imports_in(db, project.id, ImportState.RUNNING)),
-        needs_labels=not project.labels,
+        needs_labels=project.needs_labels,
         needs_people=bool(holds.stuck_items) or (project.overlap > max(1, holds.team) and not project.ended),
         has_team=holds.team > 0,
         has_budget=project.can_start or project.held > 0 or project.reserved > 0,
         budget_lacks=holds.short_by,
         goal_lacks_budget=not is_classifier and not goal.reached and (project.ended or goal.within_budget is False),
         has_questions=_has_questions(db, project, user_id),
+        checks_old_labels=is_classifier and bool(old_label_sources(db, project)),
         has_result=exists(db, labelled_in(project.id)),
         reached=goal.reached,
         levelled_off=is_classifier and progress_of(db, project).advice.state == "levelled_off",

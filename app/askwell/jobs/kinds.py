@@ -44,6 +44,7 @@ class PackageParams(NamedTuple):
 
 class PredictParams(NamedTuple):
     items: list[Any]  # texts, rows, or pictures in base64
+    version: int | None = None  # of the model. By default, the one that serves
 
 
 class InspectParams(NamedTuple):
@@ -59,6 +60,10 @@ class ExplainParams(NamedTuple):
 
 class SuggestParams(NamedTuple):
     run_id: int
+
+
+class ThemesParams(NamedTuple):
+    among: str
 
 
 class JobKind(StrEnum):
@@ -86,6 +91,7 @@ class JobKind(StrEnum):
     PREDICT = "predict", Lane.REQUEST, Runs.ONCE, PredictParams
     INSPECT = "inspect", Lane.REQUEST, Runs.ONCE, InspectParams
     EXPLAIN = "explain", Lane.REQUEST, Runs.ONCE, ExplainParams
+    THEMES = "themes", Lane.REQUEST, Runs.IN_SLICES, ThemesParams
     SUGGEST = "suggest", Lane.ENDPOINT, Runs.IN_SLICES, SuggestParams
 
 

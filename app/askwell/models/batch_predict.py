@@ -15,6 +15,7 @@ from askwell.jobs import service as jobs
 from askwell.jobs.kinds import JobKind
 from askwell.jobs.waiting import await_worker
 from askwell.models import service as models
+from askwell.models.predictions import published_batch
 from askwell.models.tables import BatchPrediction, ModelVersion, Prediction
 from askwell.projects.locking import locked
 from askwell.projects.tables import Project
@@ -38,13 +39,6 @@ def newest_batch(db: Session, project: Project) -> BatchPrediction | None:
         .order_by(BatchPrediction.id.desc())
         .limit(1)
     )
-
-
-def stored_batch(db: Session, project: Project) -> BatchPrediction | None:
-    """The one whose predictions are shown, filtered by and exported. A newer one may be under way."""
-    done = select(BatchPrediction).where(BatchPrediction.project_id == project.id, BatchPrediction.imports.is_not(None))
-    batch = db.scalar(done.order_by(BatchPrediction.id.desc()).limit(1))
-    return batch if batch and batch.model and not batch.model.retired else None
 
 
 def is_current(db: Session, project: Project, batch: BatchPrediction) -> bool:
@@ -130,6 +124,18 @@ def await_batch(db: Session, *, project_id: int) -> None:
     if batch := request(db, project_id=project_id):
         sweep_id = batch.id
         await_worker(db, finished, advice="It goes on labelling the rest, so ask again later.")
+
+
+def await_every_file(db: Session, project: Project) -> None:
+    """Waits only if the stored predictions leave out a file. They may be an earlier model's."""
+    batch = published_batch(db, project.id)
+    if batch is None or not set(import_ids(db, project.id)) <= set(batch.imports or ()):
+        await_batch(db, project_id=project.id)
+
+
+def labels_rejected_items(project: Project) -> bool:
+    """The promise of `label_all` takes a rejection for people's answer, so there it stands."""
+    return project.goal.kind != "label_all"
 
 
 def count_bands(db: Session, batch: BatchPrediction, files: list[int]) -> list[list[float]]:

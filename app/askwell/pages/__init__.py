@@ -6,9 +6,12 @@ from askwell.pages import (
     endpoint,
     explanations,
     exports,
+    files,
     goals,
+    item_list,
     items,
     labels,
+    likely_errors,
     models,
     no_file,
     overview,
@@ -19,6 +22,7 @@ from askwell.pages import (
     review,
     single_sign_on,
     suggestions,
+    themes,
     trail,
 )
 
@@ -31,9 +35,12 @@ OTHER_ROUTERS = [
         endpoint,
         explanations,
         exports,
+        files,
         goals,
+        item_list,
         items,
         labels,
+        likely_errors,
         models,
         no_file,
         overview,
@@ -43,6 +50,7 @@ OTHER_ROUTERS = [
         review,
         single_sign_on,
         suggestions,
+        themes,
         trail,
     )
 ]

@@ -31,6 +31,7 @@ USE_NO_DEVICE = (
     JobKind.REFILL,
     JobKind.ASSESS,
     JobKind.SHARES,
+    JobKind.THEMES,
     JobKind.IMPORT,
     JobKind.PURGE,
     JobKind.SUGGEST,
