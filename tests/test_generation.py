@@ -4,6 +4,7 @@ import random
 import re
 
 import numpy as np
+import pytest
 
 from askwell_worker.engine.generation.language_model import LanguageModel
 from askwell_worker.engine.generation.prompts import Prompt, word_lifts
@@ -130,3 +131,20 @@ def test_a_project_with_no_file_writes_its_own_items_and_gives_a_classifier(site
     site.settle()
     assert [row["origin"] for row in project.export()] == ["imported"] * 3 + ["generated"] * 3
     assert project.get("/status")["model"]["trained_on"] == 6
+
+
+@pytest.mark.parametrize(
+    ("budget", "rare_every", "reason"),
+    [(200, 2, "only 60 items"), (30, 30, "Only 2 of the 60 labelled items have the label “no”"), (30, 2, None)],
+)
+def test_the_overview_suggests_a_mix_for_a_small_pool_or_a_rare_label(site, admin, budget, rare_every, reason):
+    project = admin.create(budget=budget, encoder="intfloat/e5-small-v2")
+    rows = [(text, "yes" if at % rare_every else "no") for at, (text, _) in enumerate(DEMO[:60])]
+    ok(project.send(as_csv(rows), use="seed"))
+    site.settle(["import"])
+    page = admin.sign_in()
+    shown = page.get(f"/projects/{project.id}").text
+    assert reason in shown if reason else "Mix them in" not in shown
+    page.post(f"/projects/{project.id}/asking", data={"strategy": "mixed"})
+    assert project.get()["strategy"] == "mixed"
+    assert "Mix them in" not in page.get(f"/projects/{project.id}").text

@@ -257,7 +257,7 @@ def test_people_can_start_on_real_items_until_the_first_generator_is_trained(sit
     assert project.next()["state"] == "waiting"
     page = admin.sign_in()
     assert " left.</strong>" in page.get(f"/projects/{project.id}").text
-    page.post(f"/projects/{project.id}/while-training", data={"while_training": "real"})
+    page.post(f"/projects/{project.id}/asking", data={"while_training": "real"})
     site.settle(["refill"])
     ok(project.answer(task := project.task(), mood_of(task["item"]["text"])))
     assert project.call("PATCH", "", {"generated_only": True}).json()["code"] == "shows_real_items"

@@ -58,11 +58,16 @@ def generator_view(
     return render(request, f"models/_{view}.html", found=found)
 
 
-@router.post("/projects/{project_id}/while-training")
-def choose_stand_in(
-    request: Request, project: AdminProject, me: Me, db: Db, while_training: Annotated[str, Form()]
+@router.post("/projects/{project_id}/asking")
+def choose_questions(
+    request: Request,
+    project: AdminProject,
+    me: Me,
+    db: Db,
+    strategy: Annotated[str | None, Form()] = None,
+    while_training: Annotated[str | None, Form()] = None,
 ) -> Response:
-    patch = validated(ProjectPatch, {"while_training": while_training})
+    patch = validated(ProjectPatch, {"strategy": strategy, "while_training": while_training})
     change_project(db, project_id=project.id, patch=patch, user_id=me.id)
     return redirect(request, f"/projects/{project.id}")
 

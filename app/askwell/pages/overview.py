@@ -16,6 +16,7 @@ from askwell.labelling.tables import Ruling
 from askwell.models import trainings
 from askwell.models.revisions import revision_of
 from askwell.models.service import current_space, refitted_model
+from askwell.progress.generation_advice import why_generation_pays
 from askwell.progress.holds import holds_of
 from askwell.progress.label_summary import label_summary
 from askwell.progress.service import progress_of
@@ -45,6 +46,7 @@ def overview_page(request: Request, project: MemberProject, me: Me, db: Db) -> R
     errors = likely_errors.summary(db, project)
     situation = situation_of(db, project, user_id=me.id, goal=goal, holds=holds, likely_errors=errors.to_look_at)
     summary = label_summary(db, project) if project.multiple else None
+    counts = summary.counts if summary else label_counts(db, project)
     return render(
         request,
         "monitoring/overview.html",
@@ -57,7 +59,8 @@ def overview_page(request: Request, project: MemberProject, me: Me, db: Db) -> R
         corrected=errors.corrected,
         rulings=count(db, Ruling, Ruling.project_id == project.id),
         budget=current_budget(db, project),
-        label_counts=summary.counts if summary else label_counts(db, project),
+        label_counts=counts,
+        generation_pays=why_generation_pays(db, project, counts),
         summary=summary,
         shares=assessed_shares(db, project),
         people=people(db, project),

@@ -12,6 +12,19 @@ USUAL = 0.8  # the probability before anything is known
 MARGIN_RANGE = 0.4  # between the stock's sentence that no class claims and the one that a class claims most
 SHARED_VARIANCE, NEARBY_VARIANCE, NOISE_VARIANCE = 0.01, 0.08, 0.1
 RECENT = 500  # answers
+LATEST, PRIOR_ANSWERS = 40, 3  # behind the share of the sentences that get a label
+ACCEPTED, PROMPTED_WITH = (USUAL, 0.95), (0.25, 1.0)
+
+
+def share_to_prompt_with(view: View) -> float:
+    """The share of a class's items, the surest ones, that may be a prompt's examples.
+
+    After doubtful examples a model writes sentences that teach more, or else ones that nobody can label. Only the
+    rejections can tell which.
+    """
+    accepted = np.isin(view.generated[-LATEST:], view.labelled)
+    rate = (accepted.sum() + USUAL * PRIOR_ANSWERS) / (len(accepted) + PRIOR_ANSWERS)
+    return float(np.interp(rate, ACCEPTED, PROMPTED_WITH))
 
 
 def _learnt_change(view: View, candidates: Rows) -> Values:
