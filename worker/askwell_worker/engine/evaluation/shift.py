@@ -41,7 +41,7 @@ def _held_out_scores(own: Vectors, reference: Vectors) -> Floats:
     features -= features.mean(axis=0)
     features /= np.sqrt(np.square(features).sum(axis=1).mean()) or 1
     if features.shape[1] > len(features):  # the same inner products, in fewer dimensions
-        features = np.linalg.qr(features.T, mode="r").T
+        features = np.linalg.qr(features.T).R.T
     targets = (np.arange(len(features)) < len(own)) - len(own) / len(features)
     solved = features @ np.linalg.inv(features.T @ features + RIDGE_PENALTY * np.eye(features.shape[1]))
     leverage = (solved * features).sum(axis=1)
