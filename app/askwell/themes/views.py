@@ -19,6 +19,8 @@ EXAMPLES = 4
 EXAMPLE_CHARACTERS = 1000
 WITHOUT_A_LABEL = (Item.status == Status.REJECTED) | (Item.label_ids == NO_LABELS)
 
+State = Literal["finding", "ready", "failed"]
+
 
 class FindIn(Input):
     among: Among = Among.ALL
@@ -51,7 +53,7 @@ class ThemeOut(BaseModel):
 class ThemesOut(BaseModel):
     results: list[ThemeOut] = Field(description="The largest first. Among the doubtful items, the most rejected.")
     next: None = None
-    state: Literal["finding", "ready", "failed"]
+    state: State
     error: str | None
 
 
@@ -106,7 +108,7 @@ def themes_of(db: Session, project: Project, among: Among) -> ThemesOut:
     """While themes are being found, these are the ones from before."""
     finding = is_finding(db, project, among)
     error = job.error if (job := _last_job(db, project, among)) else None
-    state = "finding" if finding else "failed" if error else "ready"
+    state: State = "finding" if finding else "failed" if error else "ready"
     return ThemesOut(results=_themes(db, project, among), state=state, error=error)
 
 

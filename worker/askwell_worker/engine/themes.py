@@ -170,4 +170,4 @@ def themes_of_images(vectors: Vectors, count: int | None) -> list[Cluster]:
 
 def least_fitting(scores: Vectors, share: float) -> Rows:
     """The share of the items whose best label scores lowest. A small margin would find where two labels meet."""
-    return scores.max(axis=1).argsort(kind="stable")[: round(share * len(scores))]
+    return np.argsort(scores.max(axis=1), kind="stable")[: round(share * len(scores))]
