@@ -11,7 +11,7 @@ messages = pd.read_csv(path, dtype=str, keep_default_na=False)  # or pandas itse
 
 with Client(address, token) as askwell:
     goal = {"kind": "label_all", "accuracy": 0.95}
-    project = askwell.create_project("Messages", sorted(set(messages["label"])), budget=200, goal=goal)
+    project = askwell.create_project("Messages", sorted(set(messages["label"])), budget=600, goal=goal)
     project.upload(messages[:100], use="seed", text_column="text", label_column="label")
     project.upload(messages[100:].drop(columns="label"))
     project.suggest("a rule", {item["id"]: "billing" for item in project.items() if "invoice" in item["text"]})

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import warnings
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.metadata import PathDistribution
 from pathlib import Path
@@ -15,7 +16,7 @@ from zipfile import Path as ZipPath
 import pytest
 
 import askwell_client
-from askwell_client import AskwellError, Client, Project, _project
+from askwell_client import AskwellError, Client, Project, _http, _project
 from tests.conftest import lacks
 from tests.data import CLASSES, DEMO, PLANT_COLUMNS, PLANTS, SPECIES, TRUTH
 from tests.harness import Installation, as_csv, read_labelled
@@ -109,7 +110,7 @@ def test_the_wheel_runs_the_example_and_keeps_a_data_frame_whole(request, server
 def test_more_than_a_request_holds_is_listed_suggested_and_predicted(client, monkeypatch):
     project = client.project(client.create_project("Many", dict.fromkeys(CLASSES, "About that"), budget=5).id)
     project.upload(({"text": text, "label": label} for text, label in DEMO[:40]), use="seed")
-    monkeypatch.setattr(askwell_client._http, "_PAGE", 15)
+    monkeypatch.setattr(_http, "_PAGE", 15)
     suggested = {item["id"]: TRUTH[item["text"]] for item in project.items()}
     monkeypatch.setattr(_project, "_BYTES_A_REQUEST", 1000)
     project.suggest("truth", suggested)
@@ -167,24 +168,40 @@ def test_waiting_ends_with_the_worker_s_error_or_its_absence_or_in_time(client, 
     with real.serving("serve"), Client(real.url, real.output("user", "token", "admin")) as alone:
         project = alone.create_project("No worker", ["yes", "no"], budget=5)
         assert refusal(project.upload, ["One"], timeout=0).code == "timeout"
-        monkeypatch.setattr(_project, "_NO_WORKER_SECONDS", 0)
+        monkeypatch.setattr(_http, "NO_WORKER_SECONDS", 0)
         assert refusal(project.upload, ["Two"]).code == "no_worker"
 
 
-class Proxy(BaseHTTPRequestHandler):
-    """Something else than Askwell, which replies with the status that ends the path."""
+@contextmanager
+def replying(*replies):
+    """A client of a stand-in for the server, which gives each status and body in turn."""
+    left = list(replies)
 
-    def do_GET(self):
-        self.send_response(int(self.path.rpartition("/")[2]))
-        self.end_headers()
-        self.wfile.write(b"<h1>Sign in</h1>")
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body = left.pop(0)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=lambda: [server.handle_request() for _ in replies], daemon=True).start()
+        with Client(f"http://127.0.0.1:{server.server_port}", "token") as client:
+            yield client
+
+
+def test_a_worker_that_is_starting_or_busy_is_waited_for(monkeypatch):
+    absent, busy = ((503, json.dumps({"code": code, "detail": "Later."})) for code in ("no_worker", "worker_busy"))
+    with replying(absent, busy, (200, '{"id": 1}'), absent) as client:
+        assert client.project(1).id == 1
+        monkeypatch.setattr(_http, "NO_WORKER_SECONDS", 0)
+        assert refusal(client.project, 1).code == "no_worker"
 
 
 def test_a_server_that_is_not_askwell_or_not_there_is_the_same_exception():
-    with HTTPServer(("127.0.0.1", 0), Proxy) as proxy, socket.socket() as closed:
+    with replying((200, "<h1>Sign in</h1>"), (502, "<h1>Bad gateway</h1>")) as client, socket.socket() as closed:
         for status in (200, 502):
-            threading.Thread(target=proxy.handle_request).start()
-            error = refusal(Client(f"http://127.0.0.1:{proxy.server_port}", "token").project, status)
+            error = refusal(client.project, 1)
             assert (error.code, error.status) == ("unexpected_reply", status)
         closed.bind(("127.0.0.1", 0))  # and not listening
         error = refusal(Client(f"http://127.0.0.1:{closed.getsockname()[1]}", "token").project, 1)

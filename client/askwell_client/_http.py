@@ -1,6 +1,7 @@
 """Requests to the API, with every failure as an `AskwellError`."""
 
 import re
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from tempfile import TemporaryFile
@@ -10,6 +11,7 @@ import httpx
 
 _TIMEOUT = httpx.Timeout(360, connect=10)  # the server itself waits up to 300 s for its worker
 _PAGE = 1000
+NO_WORKER_SECONDS = 30  # for which it is waited for, as it may be starting
 
 
 class AskwellError(Exception):
@@ -60,11 +62,19 @@ class Api:
     def _response(self, method: str, path: str, **content: Any) -> Iterator[httpx.Response]:
         if not httpx.URL(path).is_relative_url:  # or the token could go to another server
             raise ValueError("Give a route's path, such as /projects, and not a whole address.")
+        deadline = time.monotonic() + NO_WORKER_SECONDS
         try:
-            with self._http.stream(method, path, **content) as response:
-                if not response.is_success:
-                    raise _refusal(response)
-                yield response
+            while True:
+                with self._http.stream(method, path, **content) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    refusal = _refusal(response)
+                if refusal.code == "worker_busy" and method == "GET":  # it goes on labelling the rest
+                    deadline = time.monotonic() + NO_WORKER_SECONDS
+                elif refusal.code != "no_worker" or time.monotonic() > deadline:
+                    raise refusal
+                time.sleep(0.5)
         except httpx.RequestError as error:
             cause = str(error).rstrip(".") or type(error).__name__
             server = self._http.base_url.netloc.decode()

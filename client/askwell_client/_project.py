@@ -3,7 +3,7 @@ import time
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack
 from importlib import import_module
 from io import BytesIO
 from os import PathLike
@@ -12,6 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any, Literal, Protocol, TypeVar
 from zipfile import ZipFile
 
+from askwell_client import _http
 from askwell_client._http import Api, AskwellError, without_none
 from askwell_client._replies import Goal, Import, Prediction
 from askwell_client._rows import Frame, as_json, flattened, rows_of, write_jsonl
@@ -19,7 +20,6 @@ from askwell_client._rows import Frame, as_json, flattened, rows_of, write_jsonl
 _SUGGESTIONS_A_REQUEST = 1000
 _PREDICTIONS_A_REQUEST = 256
 _BYTES_A_REQUEST = 7_000_000
-_NO_WORKER_SECONDS = 30  # a worker may be starting
 _EMPTY_COLUMNS = ["item_id", "text", "label", "labels"]
 
 Value = TypeVar("Value")
@@ -85,7 +85,7 @@ class Project:
         while (found := result(status := self._api.call("GET", f"{self._path}/status"))) is None:
             now = time.monotonic()
             worker_seen = now if status["worker_alive"] else worker_seen
-            if now - worker_seen > _NO_WORKER_SECONDS:
+            if now - worker_seen > _http.NO_WORKER_SECONDS:
                 raise AskwellError("no_worker", f"No worker is running, so {what} waits. Start `askwell worker`.")
             if timeout is not None and now - start > timeout:
                 raise AskwellError("timeout", f"After {timeout:g} s, {what} is not done. It goes on on the server.")
@@ -184,18 +184,8 @@ class Project:
             found += (one | {"model_version": reply["model_version"]} for one in reply["predictions"])
         return found
 
-    @contextmanager
-    def _export(self, format: str, rows: Rows, filters: Mapping[str, Any]) -> Iterator[IO[bytes]]:
-        query = as_json({**filters, "format": format, "rows": rows})
-        with ExitStack() as stack:
-            while True:
-                try:
-                    file = stack.enter_context(self._api.download(f"{self._path}/export", query))
-                    break
-                except AskwellError as error:
-                    if error.code != "worker_busy":  # the server has waited 5 minutes, and the worker goes on
-                        raise
-            yield file
+    def _export(self, format: str, rows: Rows, filters: Mapping[str, Any]) -> AbstractContextManager[IO[bytes]]:
+        return self._api.download(f"{self._path}/export", as_json({**filters, "format": format, "rows": rows}))
 
     def to_list(self, *, rows: Rows = "labelled", **filters: Any) -> list[dict[str, Any]]:
         """An export's rows. With `rows="all"` the model labels the rest. `filters` are those of an export."""
