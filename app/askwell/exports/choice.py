@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field
-from sqlalchemy import ColumnElement, select
+from pydantic import AfterValidator, Field, model_validator
+from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import Session
 
 from askwell.accounts.service import annotator_named
@@ -33,6 +33,7 @@ class Format(StrEnum):
     AUDIT = "audit"
     ZIP = "zip"
     RIS = "ris"
+    ORIGINAL = "original"
 
 
 class Rows(StrEnum):
@@ -65,6 +66,12 @@ class Choice(Input):
         Name | None, OrBlank, Field(description="With rows=all, this source labels the rest in place of the model.")
     ] = None
 
+    @model_validator(mode="after")
+    def _give_an_original_whole(self) -> Self:
+        if self.format == Format.ORIGINAL and self.rows == Rows.LABELLED:
+            self.rows = Rows.ALL
+        return self
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -76,6 +83,7 @@ class Selection:
     answers: list[ColumnElement[bool]]  # the audit log's filters, on a task with its answer and item
     sources: Sequence[SuggestionSource] | None  # whose suggestions are given. None if they were not asked for
     fill_from: SuggestionSource | None
+    only: list[ColumnElement[bool]]  # of the items that were selected in the list, for rows=all
 
 
 def shown_files(db: Session, project: Project) -> list[Import]:
@@ -99,25 +107,31 @@ def _refuse_misfits(project: Project, choice: Choice) -> None:
         raise Invalid("invalid", f"The format {choice.format} has its own rows, so it cannot have rows={choice.rows}.")
     if choice.format == Format.RIS and (choice.rows == Rows.SOURCE or choice.fill_from):
         raise Invalid("invalid", "RIS has one record a paper, with people's labels. Drop rows=source and fill_from.")
+    if choice.format == Format.ORIGINAL and (choice.rows == Rows.SOURCE or choice.suggestions):
+        raise Invalid("invalid", "The format original has a file's own rows. Drop rows=source and suggestions.")
     if choice.rows == Rows.ALL and (choice.origin or choice.label or choice.annotator):
         raise Invalid("invalid", "rows=all gives whole files, so it cannot be filtered by origin, label or annotator.")
     if choice.fill_from and choice.rows != Rows.ALL:
         raise Invalid("invalid", "fill_from labels the rows that nobody has labelled, so it needs rows=all.")
 
 
-def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
+def selection_of(db: Session, project: Project, choice: Choice, only: Select[Any] | None = None) -> Selection:
+    """`only` selects the ids of items, which are then given whether they are labelled or not."""
     _refuse_misfits(project, choice)
     files = shown_files(db, project)
     either: list[ColumnElement[bool]] = []
     answers: list[ColumnElement[bool]] = []
-    items = [labelled_in(project.id)]
+    chosen = [] if only is None else [Item.id.in_(only)]
+    items = [*chosen] or [labelled_in(project.id)]
     if choice.import_id:
         files = [run for run in imports_in(db, project.id, ImportState.DONE) if run.id == choice.import_id]
         if not files:
             raise Invalid("unknown_import", f"This project has no finished import with the id {choice.import_id}.")
         either.append(Item.id.in_(select(SourceRow.item_id).where(SourceRow.import_id == choice.import_id)))
-    else:
+    elif only is None:
         files = [run for run in files if run.use != Use.TEST]
+    if choice.format == Format.ORIGINAL and len(files) != 1:
+        raise Invalid("choose_import", "The format original gives one file. Name it with import_id.")
     if choice.origin:
         either.append(Item.origin == choice.origin)
     if label_ids := [label_named(project, name).id for name in choice.label]:
@@ -137,4 +151,5 @@ def selection_of(db: Session, project: Project, choice: Choice) -> Selection:
         answers=answers + either,
         sources=sources_of(db, project.id) if choice.suggestions else None,
         fill_from=find_source(db, project, choice.fill_from) if choice.fill_from else None,
+        only=chosen,
     )

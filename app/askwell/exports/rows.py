@@ -17,7 +17,8 @@ from askwell.items.contents import feature_columns
 from askwell.items.tables import Decider, Item, SourceRow, Status, StoredPicture
 from askwell.kinds import Kind
 from askwell.labelling.tables import Query
-from askwell.models.batch_predict import stored_batch
+from askwell.models.batch_predict import labels_rejected_items
+from askwell.models.predictions import published_batch
 from askwell.models.tables import Prediction
 from askwell.projects.label_sets import LabelSet
 from askwell.strategies import BY_HAND
@@ -36,7 +37,8 @@ def _in_files(selection: Selection) -> Any:
 
 def count_rows(db: Session, selection: Selection) -> int:
     if selection.rows == Rows.ALL:
-        return count(db, SourceRow, SourceRow.import_id.in_(selection.files))
+        chosen = [Item.id == SourceRow.item_id, *selection.only] if selection.only else []
+        return count(db, SourceRow, SourceRow.import_id.in_(selection.files), *chosen)
     items = select(func.count()).select_from(Item).where(*selection.items)
     return db.scalar(items.outerjoin(SourceRow, _in_files(selection)) if selection.rows == Rows.SOURCE else items) or 0
 
@@ -144,8 +146,7 @@ def _label_source(found: Any, shaper: _RowShaper, selection: Selection) -> dict[
     label_ids, decider = found.guessed, Decider.MODEL
     if selection.fill_from:
         label_ids, decider = shaper.in_use(label_ids), Decider.SUGGESTION
-    # The promise of `label_all` takes a rejection for people's answer, so there it stands.
-    stays_rejected = fields["rejected"] and selection.project.goal.kind == "label_all"
+    stays_rejected = fields["rejected"] and not labels_rejected_items(selection.project)
     if label_ids is not None and (found.confidence or 0) >= selection.min_confidence and not stays_rejected:
         fields |= shaper.labels(label_ids) | {"label_source": "model", "decided_by": decider}
     return fields
@@ -155,7 +156,7 @@ def _guesses(db: Session, selection: Selection) -> tuple[type[Prediction | Sugge
     """The table that labels the rest, and which of its rows do."""
     if selection.fill_from:
         return Suggestion, Suggestion.source_id == selection.fill_from.id
-    batch = stored_batch(db, selection.project)
+    batch = published_batch(db, selection.project.id)
     return Prediction, Prediction.sweep_id == (batch.id if batch else 0)
 
 
@@ -164,7 +165,7 @@ def _all(db: Session, shaper: _RowShaper, selection: Selection) -> Iterator[dict
     rows = select(SourceRow).select_from(SourceRow).outerjoin(Item, Item.id == SourceRow.item_id)
     rows = rows.outerjoin(guess, chosen & (guess.item_id == SourceRow.item_id))
     for import_id in selection.files:
-        of_file = rows.where(SourceRow.import_id == import_id).order_by(SourceRow.row)
+        of_file = rows.where(SourceRow.import_id == import_id, *selection.only).order_by(SourceRow.row)
         for found in shaper.fetch(of_file, guess.label_ids.label("guessed"), guess.confidence):
             yield shaper.item(found) | _label_source(found, shaper, selection) | shaper.source(found)
 

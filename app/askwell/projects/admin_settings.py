@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from askwell.accounts.credentials import Caller
+from askwell.accounts.tables import User
 from askwell.errors import Forbidden
 from askwell.kinds import LARGER_ENCODER, MULTILINGUAL_ENCODER, OWN_ENCODERS, PHOTO_ENCODER
 from askwell.parameters import Parameters
 from askwell.projects.tables import Project
 from askwell.settings import Settings
+from askwell.strategies import ENDPOINT_GENERATOR
 
 
 def offered_models(settings: Settings) -> dict[str, list[str]]:
@@ -16,12 +18,14 @@ def offered_models(settings: Settings) -> dict[str, list[str]]:
     encoders = [settings.encoder, LARGER_ENCODER, MULTILINGUAL_ENCODER, PHOTO_ENCODER, *OWN_ENCODERS.values()]
     return {
         "encoder": [*dict.fromkeys(encoders)],
-        "generator": [settings.generator, "endpoint"],  # which sends nothing without an admin's consent
+        "generator": [settings.generator, ENDPOINT_GENERATOR],  # which sends nothing without an admin's consent
         "finetune_model": [Parameters().transformer],
     }
 
 
-def require_allowed(me: Caller, settings: Settings, wanted: Mapping[str, Any], project: Project | None = None) -> None:
+def require_allowed(
+    me: Caller | User, settings: Settings, wanted: Mapping[str, Any], project: Project | None = None
+) -> None:
     """An owner may keep what an admin has chosen, and may withdraw the consent to the endpoint."""
     if me.admin:
         return

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, Field
-from sqlalchemy import ColumnElement, Select, exists, false, select
+from sqlalchemy import ColumnElement, Select, exists, select
 from sqlalchemy.orm import Session
 
 from askwell.accounts.service import annotator_named
@@ -14,6 +14,8 @@ from askwell.formats.columns import find_column
 from askwell.items.service import import_ids, imports_in
 from askwell.items.tables import (
     FROM_A_FILE,
+    GENERATED,
+    HAS_A_STATUS,
     LABELLED,
     Decider,
     ImportState,
@@ -29,15 +31,16 @@ from askwell.kinds import Kind
 from askwell.labelling.late_labels import unknown_for
 from askwell.labelling.tables import UNASKED, Query, QueryState, Task, TaskState
 from askwell.models.findings import SUSPECTED
-from askwell.models.predictions import published_batch
+from askwell.models.predictions import published_id
 from askwell.models.tables import Finding, Prediction
 from askwell.projects.label_sets import NO_LABELS, has_label
 from askwell.projects.labels import label_named
 from askwell.projects.tables import Project
-from askwell.review.flags import open_flags
 from askwell.review.matching import any_cell_contains, cell_contains, cell_is, contains, words_of
 from askwell.review.tables import Flag
 from askwell.text import IdOrBlank, Name, Note, OrBlank
+from askwell.themes.service import get_theme
+from askwell.themes.tables import ThemeItem
 
 Confidence = Annotated[
     Annotated[float, Field(ge=0, le=1)] | None, BeforeValidator(lambda given: None if given == "" else given)
@@ -73,6 +76,7 @@ class ItemFilter(CommonFilter):
     show: Annotated[Show | None, OrBlank, Field(description="`suspect` lists the likeliest errors first.")] = None
     use: Annotated[Use | None, OrBlank] = None
     import_id: Annotated[IdOrBlank, Field(description="The items that this file has a row for.")] = None
+    theme: Annotated[IdOrBlank, Field(description="The items of the theme with this id.")] = None
     column: Annotated[Note | None, OrBlank, Field(description="A column of the files, to compare with `value`.")] = None
     match: Annotated[Literal["is", "contains"] | None, OrBlank, Field(description="By default, `is`.")] = None
     value: Annotated[Note, Field(description="In any letter case.")] = ""
@@ -111,14 +115,20 @@ def _on_the_item(project: Project, condition: ColumnElement[bool]) -> Rule:
     return Rule(condition, select(Item.id).where(Item.project_id == project.id, condition).correlate(None))
 
 
-def has_row(item_id: Any, *conditions: ColumnElement[bool], scans: bool = False) -> Rule:
-    """The rule that a row of another table names the item in the column `item_id`, and meets these conditions."""
+def has_row(
+    item_id: Any, *conditions: ColumnElement[bool], within: ColumnElement[bool] | None = None, scans: bool = False
+) -> Rule:
+    """The rule that a row of another table names the item in the column `item_id`, and meets these conditions.
+
+    `within` leads to an index of the project's rows. It is left out of the test of one item, which has a better one.
+    """
     own = exists().where(item_id == Item.id, *conditions).correlate(Item)
-    return Rule(own, select(item_id).where(*conditions).correlate(None), scans)
+    ids = select(item_id).where(*conditions).correlate(None)
+    return Rule(own, ids if within is None else ids.where(within), scans)
 
 
-def _has_query(project: Project, *conditions: ColumnElement[bool]) -> Rule:
-    return has_row(Query.item_id, Query.project_id == project.id, *conditions)
+def _has_query(project: Project, condition: ColumnElement[bool]) -> Rule:
+    return has_row(Query.item_id, condition, within=Query.project_id == project.id)
 
 
 def _shown(project: Project, show: Show) -> Iterator[Rule]:
@@ -139,8 +149,7 @@ def _shown(project: Project, show: Show) -> Iterator[Rule]:
         case Show.UNAPPROVED:
             yield _has_query(project, Query.state == QueryState.UNAPPROVED)
         case Show.FLAGGED:
-            flagged = open_flags(project.id).with_only_columns(Flag.item_id).correlate(None)
-            yield Rule(flagged.where(Flag.item_id == Item.id).correlate(Item).exists(), flagged)
+            yield has_row(Flag.item_id, Flag.resolved_at.is_(None), within=Flag.project_id == project.id)
         case Show.SUSPECT:
             ranked = select(Finding.item_id).where(Finding.project_id == project.id, Finding.rank.is_not(None))
             yield Rule(exists().where(SUSPECTED).correlate(Item), ranked.correlate(None))
@@ -173,23 +182,25 @@ def _file_rules(db: Session, project: Project, wanted: ItemFilter) -> Iterator[R
     compare = cell_contains if wanted.match == "contains" else cell_is
     cells = [compare(find_column(file_columns(db, project), wanted.column), wanted.value)] if wanted.column else []
     # With + 0, the database goes from an item to its rows, and not through all the rows of the files.
-    rule = has_row(SourceRow.item_id, (SourceRow.import_id + 0).in_(files), *cells, scans=bool(cells))
-    yield rule._replace(ids=select(SourceRow.item_id).where(SourceRow.import_id.in_(files), *cells).correlate(None))
+    in_files = (SourceRow.import_id + 0).in_(files)
+    yield has_row(SourceRow.item_id, in_files, *cells, within=SourceRow.import_id.in_(files), scans=bool(cells))
 
 
-def _prediction_rules(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rule]:
+def _prediction_rules(project: Project, wanted: ItemFilter) -> Iterator[Rule]:
     conditions = []
     if wanted.predicted:
         label = label_named(project, wanted.predicted)
         merged = [gone for gone, kept in project.label_index.merged_into.items() if kept == label.id]
-        conditions.append(has_label(Prediction.label_ids, label.id, *merged))
+        if project.multiple or merged:
+            conditions.append(has_label(Prediction.label_ids, label.id, *merged))
+        else:  # which is much quicker to test
+            conditions.append(Prediction.label_ids == frozenset([label.id]))
     if wanted.min_confidence is not None:
         conditions.append(Prediction.confidence >= wanted.min_confidence)
     if wanted.max_confidence is not None:
         conditions.append(Prediction.confidence <= wanted.max_confidence)
     if conditions:
-        batch = published_batch(db, project.id)
-        own = Prediction.sweep_id == batch.id if batch else false()
+        own = Prediction.sweep_id == published_id(project.id)
         yield has_row(Prediction.item_id, own, *conditions, scans=bool(wanted.predicted))
 
 
@@ -201,18 +212,21 @@ def rules_for(db: Session, project: Project, wanted: ItemFilter) -> Iterator[Rul
     if wanted.show:
         yield from _shown(project, wanted.show)
     if wanted.origin:
-        yield Rule(Item.origin == wanted.origin)
-    if wanted.use:
-        yield Rule(Item.use == wanted.use)
+        yield _on_the_item(project, GENERATED) if wanted.origin == Origin.GENERATED else Rule(~GENERATED)
+    if wanted.use == Use.POOL:
+        yield Rule(Item.use == Use.POOL)
+    elif wanted.use:  # a seed or a test item is labelled, or a reviewer has rejected it
+        yield Rule(Item.use == wanted.use, _on_the_item(project, HAS_A_STATUS & (Item.use == wanted.use)).ids)
     if wanted.label:
         yield _on_the_item(project, LABELLED & has_label(Item.label_ids, label_named(project, wanted.label).id))
+    if wanted.theme:
+        yield has_row(ThemeItem.item_id, ThemeItem.theme_id == get_theme(db, project, wanted.theme).id)
     if wanted.unknown:
         unknown = select(Item.id).where(unknown_for(project, label_named(project, wanted.unknown))).correlate(None)
         yield Rule((Item.id + 0).in_(unknown), unknown)
     if wanted.annotator:
         answered = (Task.user_id == annotator_named(db, wanted.annotator).id, Task.state == TaskState.ANSWERED)
-        rule = has_row(Task.item_id, *answered)
-        yield rule._replace(ids=select(Task.item_id).where(Task.project_id == project.id, *answered).correlate(None))
-    yield from _prediction_rules(db, project, wanted)
+        yield has_row(Task.item_id, *answered, within=Task.project_id == project.id)
+    yield from _prediction_rules(project, wanted)
     yield from words_rules(project, wanted)
     yield from _file_rules(db, project, wanted)
