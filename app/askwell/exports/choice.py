@@ -121,7 +121,7 @@ def selection_of(db: Session, project: Project, choice: Choice, only: Select[Any
     files = shown_files(db, project)
     either: list[ColumnElement[bool]] = []
     answers: list[ColumnElement[bool]] = []
-    chosen = [] if only is None else [Item.id.in_(only)]
+    chosen: list[ColumnElement[bool]] = [] if only is None else [Item.id.in_(only)]
     items = [*chosen] or [labelled_in(project.id)]
     if choice.import_id:
         files = [run for run in imports_in(db, project.id, ImportState.DONE) if run.id == choice.import_id]
