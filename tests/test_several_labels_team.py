@@ -147,7 +147,7 @@ def test_a_dispute_has_only_the_labels_in_question(site, admin):
     dispute = project.get(ruled)["dispute"]
     assert (dispute["agreed"], dispute["in_question"], project.get("/holds")["for_disputes"]) == (["a"], ["b"], 1)
     pages = admin.sign_in()
-    page = pages.get(f"{project.path}/review?show=disputed").text
+    page = pages.get(f"{project.path}/review?show=disputed").text.partition('<ul class="rows"')[2]
     assert re.findall(r'type="checkbox" name="labels" value="(\w+)"', page) == ["b"]
     form = {"choice": "ticked", "newest_label_id": re.search(r'name="newest_label_id" value="(\d+)"', page)[1]}
     assert pages.post(f"{project.path}{ruled}?do=label", data=form).status_code == 422

@@ -75,6 +75,7 @@ def _page(
         corrected=likely_errors.count_corrected(db, project),
         last=likely_errors.last_decided(db, project, user_id=user_id),
         download=None if doubted else _download(db, project, sources[-1].name if sources else None),
+        checks_old_labels=bool(sources),
         can_check=bool(sources) or can_have_a_model(db, project),
         up_to_date=likely_errors.is_up_to_date(db, project),
         worker_alive=worker_alive(db),
