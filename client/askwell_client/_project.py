@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from importlib import import_module
 from io import BytesIO
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -15,7 +16,7 @@ from zipfile import ZipFile
 from askwell_client import _http
 from askwell_client._http import Api, AskwellError, without_none
 from askwell_client._replies import Goal, Import, Prediction
-from askwell_client._rows import Frame, as_json, flattened, rows_of, write_jsonl
+from askwell_client._rows import Frame, as_json, dtype_of, flattened, rows_of, write_jsonl
 
 _SUGGESTIONS_A_REQUEST = 1000
 _PREDICTIONS_A_REQUEST = 256
@@ -196,8 +197,11 @@ class Project:
         """As `to_list`, in a `pandas.DataFrame`. Your own columns are `source.NAME`."""
         pandas = _optional("pandas")
         found = [*map(flattened, self.to_list(rows=rows, **filters))]
-        # By way of objects, or a column of whole numbers with a gap would be rounded to floats.
-        return pandas.DataFrame(found, columns=None if found else _EMPTY_COLUMNS, dtype=object).convert_dtypes()
+        columns = {}
+        for name in dict.fromkeys(chain.from_iterable(found)) or _EMPTY_COLUMNS:
+            cells = [row.get(name) for row in found]
+            columns[name] = pandas.Series(cells, dtype=dtype_of(cells))
+        return pandas.DataFrame(columns)
 
     def to_dataset(self, *, rows: Rows = "labelled", **filters: Any) -> Any:
         """As `to_list`, in a Hugging Face `datasets.Dataset` whose `label` is a `ClassLabel`."""

@@ -79,3 +79,14 @@ def _cells(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 def flattened(row: dict[str, Any]) -> dict[str, Any]:
     """A row of an export, with a column for each of the file's columns and for each source of suggestions."""
     return dict(_cells(row))
+
+
+def dtype_of(cells: list[Any]) -> str:
+    """pandas' own guess would round a column of whole numbers that has a gap."""
+    given = [cell for cell in cells if cell is not None]
+    types = {*map(type, given)}
+    if types == {int}:
+        return "Int64" if max(map(abs, given)) < 2**63 else "object"
+    if types in ({float}, {int, float}):
+        return "Float64"
+    return "string" if types == {str} else "boolean" if types == {bool} else "object"
