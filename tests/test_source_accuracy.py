@@ -151,7 +151,9 @@ def test_the_page_names_the_ways_in_and_switches_the_strategy(admin):
     project = imported(admin, 5)
     pages = admin.sign_in()
     empty = pages.get(f"{project.path}/suggestions").text
-    assert all(f"{project.path}/{way}" in empty for way in ('data">Files', "suggestions</code>", "suggestions/endpoint"))
+    assert all(
+        f"{project.path}/{way}" in empty for way in ('data">Files', "suggestions</code>", "suggestions/endpoint")
+    )
     suggest(project, lambda text: ["yes"], "<b>machine</b>")
     page = pages.get(f"{project.path}/suggestions")
     assert "&lt;b&gt;machine" in page.text

@@ -9,7 +9,7 @@ import numpy as np
 
 from askwell.strategies import Pipeline
 from askwell_worker.engine.arrays import Rows, distances
-from askwell_worker.engine.generation.clarity import CLEAR, clarity
+from askwell_worker.engine.clarity import CLEAR, clarity
 from askwell_worker.engine.herding import herd
 from askwell_worker.engine.view import PROMPT_ITEMS, LatentView, Pick, Point, View
 

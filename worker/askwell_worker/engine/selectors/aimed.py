@@ -1,7 +1,7 @@
 import numpy as np
 
 from askwell_worker.engine.arrays import nearest
-from askwell_worker.engine.generation.clarity import share_to_prompt_with
+from askwell_worker.engine.clarity import share_to_prompt_with
 from askwell_worker.engine.view import PROMPT_ITEMS, Point, Points, View
 
 SCANNED = 20_000

@@ -35,7 +35,7 @@ def _learnt_change(view: View, candidates: Rows) -> Values:
         return np.asarray(normalize(view.stats.transform(view.vectors[rows])))
 
     def kernel(some: Vectors, others: Vectors) -> Vectors:
-        return SHARED_VARIANCE + NEARBY_VARIANCE * np.square((some @ others.T).clip(0))
+        return np.asarray(SHARED_VARIANCE + NEARBY_VARIANCE * np.square((some @ others.T).clip(0)))
 
     answered = view.generated[-RECENT:]
     if view.stats is None or not len(answered):

@@ -3,14 +3,14 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0018"
-down_revision = "0017"
+revision = "0017"
+down_revision = "0016"
 
 
 def upgrade() -> None:
     op.add_column("projects", sa.Column("while_training", sa.Text(), nullable=False, server_default="wait"))
     op.add_column("projects", sa.Column("stand_in", sa.Text()))
-    op.add_column("trainings", sa.Column("seconds_left", sa.Float()))
+    op.add_column("trainings", sa.Column("seconds_left", sa.Double()))
     op.execute(
         "INSERT INTO jobs (project_id, kind, state, urgent, params, result, runs, failures, kills, updated_at)"
         " SELECT project_id, 'generate_at_endpoint', 'done', false, '{}', '{}', 0, 0, 0, updated_at"
