@@ -1,4 +1,4 @@
-"""Embedding beside sentence-transformers' `encode`, and writing beside transformers' `generate`.
+"""Embedding beside sentence-transformers' `encode`.
 
 python -m benchmarks.model_speed --data FOLDER
 """
@@ -6,18 +6,14 @@ python -m benchmarks.model_speed --data FOLDER
 import time
 
 import numpy as np
-import torch
 from sentence_transformers import SentenceTransformer
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.pool_stats import REFERENCE_SIZE
-from askwell_worker.engine.generation import language_model
-from askwell_worker.engine.generation.prompts import Prompt
 from askwell_worker.engine.pretrained import encode_many
 from benchmarks.texts import changed, experiment_for, parser_of, print_table
 
-TIMED, PROMPTS = 768, 3
+TIMED = 768
 
 
 def seconds(work):
@@ -57,43 +53,11 @@ def embedding(experiment, runs):
     ]
 
 
-def writing(experiment):
-    name, texts = (
-        experiment.protocol.parameters.generator,
-        [experiment.data.contents[row] for row in experiment.shuffled[: 8 * PROMPTS]],
-    )
-    own, prompts = experiment.pretrained.generator(name), [texts[at : at + 8] for at in range(0, len(texts), 8)]
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    ends = [token for token in range(len(tokenizer)) if "\n" in tokenizer.decode(token)] + tokenizer.all_special_ids
-
-    def generate(plain, lines):
-        plain.generate(
-            **tokenizer("".join(f"- {line}\n" for line in lines) + "-", return_tensors="pt"),
-            **{"do_sample": True, "top_k": language_model.TOP_K, "temperature": language_model.TEMPERATURE},
-            num_return_sequences=language_model.BATCH,
-            max_new_tokens=8 + max(len(tokenizer.encode(line)) for line in lines) * 5 // 4,
-            eos_token_id=ends,
-        )
-
-    def with_generate(dtype):
-        plain = AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
-        torch.manual_seed(0)
-        return seconds(lambda: [generate(plain, lines) for lines in prompts])
-
-    theirs = [*map(with_generate, (torch.bfloat16, torch.float32))]
-    ours = seconds(lambda: [own.write(Prompt(lines), 0) for lines in prompts])
-    return [*(f"{of / PROMPTS / language_model.BATCH:.2f}" for of in (*theirs, ours)), f"{min(theirs) / ours:.1f}x"]
-
-
 def main():
     given = parser_of(__doc__, sets=["sst2", "trec"], runs=20).parse_args()
     benches = {name: experiment_for(given, name) for name in given.sets}
     header = ["texts a second", "`encode`", "Askwell", "", "accuracy, exact", "with 8 bits"]
     print_table(header, [[name, *embedding(experiment, given.runs)] for name, experiment in benches.items()])
-    print_table(
-        ["seconds a sentence", "`generate`, 16 bits", "32 bits", "Askwell", "against the faster"],
-        [[name, *writing(experiment)] for name, experiment in benches.items()],
-    )
 
 
 if __name__ == "__main__":
