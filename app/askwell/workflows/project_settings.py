@@ -108,6 +108,8 @@ def create_project(db: Session, *, given: ProjectIn, settings: Settings, user_id
         set_total(db, project, total=given.budget, user_id=user_id)
         db.add(Space(project_id=project.id, encoder=project.encoder))
         jobs.add_standing_jobs(db, project)
+        if project.language_model:  # so that the worker loads it at once
+            jobs.retry_and_refill(db, project)
     return project
 
 

@@ -11,7 +11,9 @@ from sqlalchemy import update
 
 from askwell.db import writing
 from askwell.items.tables import FROM_A_FILE, Item
-from askwell.jobs.tables import Job
+from askwell.jobs.kinds import JobKind
+from askwell.jobs.service import standing_jobs
+from askwell.jobs.tables import Job, JobState
 from askwell.kinds import Content, Kind
 from askwell.models.service import current_space
 from askwell.models.tables import Space
@@ -42,7 +44,7 @@ from askwell_worker.vectors.borrowing import borrow
 from askwell_worker.vectors.store import VectorStore
 
 SLICE_SECONDS = 2.5
-FIRST_SLICE_SECONDS = 0.8  # the first questions wait for it
+FIRST_TEXTS = 48  # of a project whose first sentence waits for some vectors
 BATCH_ITEMS = {Kind.TEXT: 128, Kind.TABLE: 512, Kind.IMAGE: 16}
 BATCH_CHARACTERS = 16_000  # so that long texts make short batches
 ENCODED_CHARACTERS = 2000  # about what an encoder reads of one text
@@ -83,16 +85,16 @@ def _encode_function(
     if isinstance(encoder, DocumentEncoder):
         return partial(embed_passages, _encode_function(snapshot, encoder.sentences, left, urgent=urgent))
     size = partial(in_sentences, word_features=snapshot.space.word_features)
-    # Making 8-bit weights takes some seconds, so the first questions do not wait for it.
-    if urgent or not snapshot.can_select or size(len(snapshot.item_ids.corpus)) < MIN_INT8_TEXTS:
+    if not snapshot.can_select or size(len(snapshot.item_ids.corpus)) < MIN_INT8_TEXTS:
         return encoder.encode
     folder = snapshot.context.settings.artifacts_dir / "encoders"
-    return partial(encode_many, encoder, snapshot.space.encoder, folder=folder, left=size(left))
+    # Making 8-bit weights takes many seconds, so it is put off while questions are waited for.
+    return partial(encode_many, encoder, snapshot.space.encoder, folder=folder, left=0 if urgent else size(left))
 
 
 def _embed_slice(snapshot: Snapshot, encoder: Encoder, missing: Ids, *, urgent: bool) -> None:
     context, project = snapshot.context, snapshot.project
-    deadline = time.monotonic() + (SLICE_SECONDS if snapshot.pool.is_clustered else FIRST_SLICE_SECONDS)
+    deadline = time.monotonic() + SLICE_SECONDS
     encode = _encode_function(snapshot, encoder, len(missing), urgent=urgent)
     done = 0
     vectors = []
@@ -154,6 +156,7 @@ def embed(context: WorkerContext, job: Job) -> None:
         snapshot = read_snapshot(context, db, job.project_id)
         examples = read_examples(db, job.project_id)
         generated = read_queries(db, snapshot, ~FROM_A_FILE)
+        stock_is_short = standing_jobs(db, snapshot.project)[JobKind.GENERATE].state == JobState.QUEUED
     if not snapshot.imports:  # its only file was removed before this ran
         return
     pool = snapshot.pool
@@ -172,7 +175,11 @@ def embed(context: WorkerContext, job: Job) -> None:
         urgent = snapshot.urgently_unembedded(examples, generated)
         first = np.array([*urgent, *(query.item_id for query in generated)], np.int64)
         # The last few answers are always behind while word features select, and those are no reason to hurry.
-        _embed_slice(snapshot, encoder, _missing(snapshot, first), urgent=2 * len(urgent) > len(examples.ids))
+        hurry = 2 * len(urgent) > len(examples.ids) or stock_is_short
+        missing = _missing(snapshot, first)
+        if snapshot.project.language_model and snapshot.has_pretrained_text_encoder and not pool.is_clustered:
+            missing = missing[: len(first) + FIRST_TEXTS]
+        _embed_slice(snapshot, encoder, missing, urgent=hurry)
         pool = Pool(snapshot.item_ids, snapshot.store.load())
         _cluster(snapshot, pool)
     embedded = pool.imported_count

@@ -92,14 +92,15 @@ def generate(context: WorkerContext, job: Job) -> None:
         state = read_state(db, snapshot, training)
         classifier = classifier_in_space(snapshot, current_model(db, job.project_id))
     pipeline = state.strategy.generated
-    if not state.pool.is_clustered or pipeline is None or (pipeline.trained and training is None):
-        return
-    if job.kind != generating_kind(seen):  # the generator has changed since this was asked for
+    if pipeline is None or (pipeline.trained and training is None) or job.kind != generating_kind(seen):
+        return  # the settings have changed since this was asked for
+    writer = _writer(context, seen, training)
+    if not state.pool.is_clustered:
         return
     sentence_filter = _sentence_filter(snapshot)
     view = state.view(classifier, sentences_tried=sum(job.result.values()))
     count = stock_shortfall(state, queue_depth(seen))
-    written = _writer(context, seen, training).write(state, view, sentence_filter, count)
+    written = writer.write(state, view, sentence_filter, count)
     texts = [sentence.text for sentence in written]
     # The endpoint's lane leaves the device alone, so there the refill has the new sentences embedded.
     vectors = context.encoder(seen, snapshot.space).encode(texts) if texts and job.kind == JobKind.GENERATE else None

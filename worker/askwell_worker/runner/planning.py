@@ -14,6 +14,7 @@ from askwell.models import batch_predict, trainings
 from askwell.models.revisions import untried_finetune_model
 from askwell.models.service import current_space
 from askwell.projects.tables import Project, ProjectState
+from askwell.strategies import ENDPOINT_GENERATOR
 from askwell_worker.engine.generation.writers import wanted_stock
 from askwell_worker.engine.state import queue_size
 
@@ -75,3 +76,5 @@ def plan(db: Session, project: Project, *, vectors_needed: bool = False, fitted:
     _plan_predicting(db, project, jobs[JobKind.BATCH_PREDICT])
     if space.embedded and has_corpus(db, project.id):
         _plan_generating(db, project, jobs[generating_kind(project)])
+    elif project.language_model not in (None, ENDPOINT_GENERATOR) and not jobs[JobKind.GENERATE].runs:
+        _ask_for(jobs[JobKind.GENERATE], urgent=False)  # it loads the model while the file is being imported
