@@ -20,7 +20,10 @@ def with_items(admin, count, **settings):
 def themes_of(project, **query):
     """The first request has the worker find them."""
     project.results("/themes", **query)
-    project.person.installation.settle()
+    site = project.person.installation
+    site.settle()
+    site.sql("UPDATE jobs SET retry_at = NULL WHERE kind = 'themes'")  # it may be resting, after a look for vectors
+    site.settle()
     reply = ok(project.call("GET", "/themes", params=query))
     assert reply["state"] == "ready", reply
     return reply["results"]

@@ -18,6 +18,7 @@ from askwell.parameters import Parameters
 from askwell_worker.doctor import tiny_models, trials
 from askwell_worker.doctor.command import doctor
 from askwell_worker.engine.finetuning.training import FineTuner
+from askwell_worker.engine.generation import language_model
 from askwell_worker.engine.generation.prompts import Prompt
 from askwell_worker.engine.generation.training import GeneratorTrainer
 from askwell_worker.engine.pretrained import Pretrained
@@ -88,7 +89,7 @@ def test_out_of_memory_gives_the_same_fine_tuning_from_parts_of_batches(memory, 
     assert scores[1] == pytest.approx(scores[0], abs=1e-3)
 
 
-def test_out_of_memory_does_not_stop_a_generator(memory, tmp_path):
+def test_out_of_memory_does_not_stop_a_generator(memory, monkeypatch, tmp_path):
     recipe = Parameters(preset="quick", hidden_size=16, embedding_size=8, vocabulary=300, epochs=1).recipe
     memory.rows = 200
     trainer = GeneratorTrainer("vae", TEXTS, np.empty((40, 0), np.float32), recipe, seed=0, device="cpu")
@@ -101,8 +102,9 @@ def test_out_of_memory_does_not_stop_a_generator(memory, tmp_path):
     memory.rows = 32
     assert np.allclose(generator.encode(TEXTS), points, atol=1e-5)
     assert generator.decode(points) == texts
-    memory.rows, memory.failures = 4, 0
-    assert len(model.write(Prompt(["w1 w2"]), seed=0)) == 8
+    memory.rows, memory.failures = 16, 0
+    monkeypatch.setattr(language_model, "BATCH", 32)  # so that the prompt fits, and a whole batch does not
+    assert len(model.write(Prompt(["w1 w2"]), seed=0)) == 32
     assert memory.failures
 
 

@@ -12,7 +12,7 @@ from askwell_worker.engine.classifiers.linear import Linear
 from askwell_worker.engine.classifiers.pool_stats import PoolStats
 from askwell_worker.engine.finetuning.training import FineTuner
 from askwell_worker.engine.generation import training_sets
-from askwell_worker.engine.generation.generator import Generator, padded
+from askwell_worker.engine.generation.generator import CLASS_GUIDANCE, Generator, padded
 from askwell_worker.engine.generation.tokeniser import Tokeniser
 from askwell_worker.engine.generation.training import GeneratorTrainer
 from askwell_worker.engine.pool import Embeddings, Examples, ItemIds, Pool
@@ -121,7 +121,7 @@ def test_an_ssvae_starts_as_its_vae_and_learns_to_follow_the_classifier(vae):
     assert follows_class(generator) > 0.7
     view = LatentView(generator, codes[:0], LABELS[:0], np.random.default_rng(0), Parameters())
     asked = np.array([point.vector[-3:] for point in itertools.islice(latent_uncertain.select(view), 50)])
-    assert np.allclose(asked, 1 / 3, atol=0.15)
+    assert np.allclose(asked, 1 / 3, atol=0.15 * CLASS_GUIDANCE)
 
 
 def test_a_collapsed_kl_and_a_small_corpus_are_warned_of(vae):

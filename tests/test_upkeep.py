@@ -213,6 +213,8 @@ def test_old_versions_and_jobs_are_pruned_but_not_a_pinned_one(site, admin, monk
         assert admin.call("GET", f"/models/{second['id']}/download").json()["code"] == "pruned"
     with time_machine.travel(timedelta(days=2)), site.database.session() as db:
         pruning.prune(db, site.settings)
-    assert [model["version"] - first["version"] for model in project.results("/models")] == [0, 7, 8]
+    ((predicting,),) = site.sql("SELECT model_id FROM sweeps")  # the stored predictions are an older one's
+    others = [model for model in project.results("/models") if model["id"] != predicting]
+    assert [model["version"] - first["version"] for model in others] == [0, 7, 8]
     assert admin.call("GET", f"/models/{first['id']}/download").content == kept
     assert site.sql("SELECT count(*) FROM jobs WHERE kind = 'import'") == [(0,)]

@@ -5,17 +5,13 @@ from contextlib import ExitStack
 
 from playwright.sync_api import expect
 
-from tests.browser.conftest import accept, check_page, press, shown_task
+from tests.browser.conftest import accept, check_page, open_tab, press, shown_task
 from tests.data import CLASSES, DEMO, TRUTH
 from tests.harness import as_csv, ok, wait_for
 
 
 def key_for(text, shift=0):
     return str((CLASSES.index(TRUTH[text]) + shift) % len(CLASSES) + 1)
-
-
-def tab(page, name):
-    page.get_by_role("navigation", name="Project").get_by_role("link", name=name, exact=True).click()
 
 
 def label_all(screen, *, shift=0, odd=()):
@@ -72,7 +68,7 @@ def test_a_campaign_from_disagreement_to_the_export(page, real):
         expect(row.get_by_role("button", name="Restore")).to_be_visible()
         assert float(page.locator("#alpha").text_content()) > 0.7
 
-        tab(page, "Review")
+        open_tab(page, "Items", "Review")
         page.get_by_role("link", name="Flagged").click()
         expect(page.locator(".reviewed")).to_contain_text("Is this <b>ours</b>?")
         page.get_by_role("button", name="Resolve").click()
@@ -97,15 +93,15 @@ def test_a_campaign_from_disagreement_to_the_export(page, real):
         }
 
         wait_for(lambda: project.get("/progress")["curve"])
-        for name in ("Model", "Budget", "Labels", "Changes"):
-            tab(page, name)
+        for way in [("Results", "Model"), ("Team", "Budget"), ("Settings", "Labels"), ("Settings", "Changes")]:
+            open_tab(page, *way)
             check_page(page)
-        tab(page, "Labels")
+        open_tab(page, "Settings", "Labels")
         page.locator("select[name=label_id]").select_option(label="praise")
         page.get_by_role("button", name="Merge").click()
         expect(page.locator("select[name=into] option")).to_have_count(len(CLASSES))
         assert questions[-1].startswith(f"The label “praise” goes, and its items get “{CLASSES[1]}”.")
-        tab(page, "Export")
+        open_tab(page, "Results", "Export")
         with page.expect_download() as download:
             page.locator("#labelled").get_by_label("Format").select_option("jsonl")
             page.get_by_role("button", name="Download these").click()
