@@ -15,7 +15,7 @@ from tests.harness import Project, as_csv, ok
 
 LEASE, PEOPLE = 60, 3
 STEPS = 70
-LEAST_EXAMPLES, MOST_EXAMPLES = 4, 30  # past the least, only until each kind of event has happened
+LEAST_EXAMPLES, MOST_EXAMPLES = 8, 30  # past the least, only until each kind of event has happened
 LABELS = ("yes", "no", "maybe", "other")
 TEXTS = [f"Item number {number}" for number in range(9)]
 
