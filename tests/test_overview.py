@@ -47,6 +47,7 @@ def next_step(project):
         ({"budget_lacks": 1, "disputed": 2, "has_budget": False}, "raise_budget settle_disputes"),
         ({"likely_errors": 40, "disputed": 12, "flagged": 1}, "settle_disputes label read_flags check_errors invite"),
         ({"likely_errors": 40, "checks_old_labels": True}, "check_errors label invite"),
+        ({"needs_generator": True}, "await_generator invite"),
         ({"likely_errors": 40}, "label check_errors invite"),
         ({"likely_errors": 2, "levelled_off": True}, "check_errors download label invite"),
         ({"likely_errors": 2, "has_questions": False, "has_result": True}, "check_errors download add_file"),

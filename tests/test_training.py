@@ -256,7 +256,9 @@ def test_people_can_start_on_real_items_until_the_first_generator_is_trained(sit
     assert project.get("/trainings")["results"][0]["seconds_left"] > 0
     assert project.next()["state"] == "waiting"
     page = admin.sign_in()
-    assert " left.</strong>" in page.get(f"/projects/{project.id}").text
+    overview = page.get(f"/projects/{project.id}").text
+    assert " left.</strong>" in overview
+    assert 'data-step="await_generator"' in overview
     page.post(f"/projects/{project.id}/asking", data={"while_training": "real"})
     site.settle(["refill"])
     ok(project.answer(task := project.task(), mood_of(task["item"]["text"])))

@@ -19,6 +19,7 @@ StepName = Literal[
     "label_queued",
     "see_file",
     "check_errors",
+    "await_generator",
     "label",
     "read_flags",
     "download",
@@ -38,6 +39,7 @@ class Situation:
     needs_file: bool = False
     importing: bool = False
     needs_labels: bool = False
+    needs_generator: bool = False  # nothing can be asked until the first one is trained
     needs_people: bool = False  # the team is too small for the overlap, or for an item that has been paid for
     has_team: bool = False
     has_budget: bool = True  # for another answer
@@ -86,7 +88,7 @@ def steps_in(now: Situation) -> list[Step]:
         (Step("see_file"), now.new_file),
         (errors, now.likely_errors and trusts_doubts),
         (Step("download"), now.levelled_off),
-        (Step("label"), wants_answers and can_ask),
+        (Step("await_generator" if now.needs_generator else "label"), wants_answers and can_ask),
         (Step("raise_budget"), now.goal_lacks_budget),
         # What is left when no more can be asked
         (Step("read_flags", now.flagged), now.flagged),

@@ -13,6 +13,7 @@ from askwell.labelling.queue import new_to
 from askwell.labelling.reasons import more_to_prepare
 from askwell.labelling.tables import FIRST, OPEN, Query, QueryState, Task
 from askwell.labelling.team import new_to_someone, team_of
+from askwell.models import trainings
 from askwell.models.service import serving_model
 from askwell.progress.holds import Holds
 from askwell.progress.service import progress_of
@@ -57,6 +58,7 @@ def situation_of(
         needs_file=not has_corpus(db, project.id),
         importing=bool(imports_in(db, project.id, ImportState.RUNNING)),
         needs_labels=project.needs_labels,
+        needs_generator=trainings.is_waited_for(db, project),
         needs_people=bool(holds.stuck_items) or (project.overlap > max(1, holds.team) and not project.ended),
         has_team=holds.team > 0,
         has_budget=project.can_start or project.held > 0 or project.reserved > 0,

@@ -106,7 +106,7 @@ def _preparing(db: Session, project: Project) -> NoTask:
         return WORKER_DOWN
     if jobs.failures(db, project):
         return WORKER_FAILED
-    if project.trained_generator and not project.stand_in and not trainings.current_generator(db, project):
+    if trainings.is_waited_for(db, project):
         return (
             TRAINING if trainings.running(db, project) or project.revision > project.refilled_revision else NO_GENERATOR
         )

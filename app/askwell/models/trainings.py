@@ -49,6 +49,11 @@ def current_generator(db: Session, project: Project) -> Training | None:
     return latest_done(db, project, kind) or (latest_done(db, project, "vae") if kind in ("cvae", "ssvae") else None)
 
 
+def is_waited_for(db: Session, project: Project) -> bool:
+    """Whether nothing can be asked until the first generator is trained."""
+    return bool(project.trained_generator) and not project.stand_in and not current_generator(db, project)
+
+
 def due_stand_in(db: Session, project: Project) -> str | None:
     waits = project.trained_generator and not current_generator(db, project)
     return STAND_INS[project.while_training] if waits else None
