@@ -23,7 +23,8 @@ _INSTRUCTIONS = (
     " sentence or two each. Each must clearly deserve the label, if there is one. Make them unlike one another and the"
     ' examples, and copy no name or number. Reply only with JSON, as {"texts": ["...", "..."]}.'
 )
-_TEXTS = {"type": "array", "items": {"type": "string"}, "minItems": BATCH, "maxItems": BATCH}
+_TEXT = {"type": "string", "maxLength": MAX_CHARACTERS}  # or a weak model may never end its first one
+_TEXTS = {"type": "array", "items": _TEXT, "minItems": BATCH, "maxItems": BATCH}
 _SCHEMA = {"type": "object", "properties": {"texts": _TEXTS}, "required": ["texts"], "additionalProperties": False}
 _FORMAT = {"type": "json_schema", "json_schema": {"name": "texts", "strict": True, "schema": _SCHEMA}}
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"')
