@@ -1,5 +1,6 @@
 import re
 from datetime import timedelta
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import time_machine
@@ -159,6 +160,13 @@ def test_guessing_is_limited_for_a_while(site, admin):
 def test_a_form_from_another_site_is_refused(admin, headers, status):
     assert admin.sign_in().post("/people", data={"username": "new"}, headers=headers).status_code == status
     assert len(ok(admin.call("GET", "/users"))["results"]) == (2 if status == 200 else 1)
+
+
+def test_signing_in_leads_back_to_the_filtered_list_that_was_asked_for(site, admin):
+    pages, address = admin.sign_in(), "/projects/1/items?q=caf%C3%A9+au&show=labelled"
+    pages.cookies.clear()
+    then = parse_qs(urlsplit(pages.get(address).headers["location"]).query)["then"][0]
+    assert sign_in(site, "admin", then=then)[1].headers["location"] == address
 
 
 def test_signing_in_leads_only_to_this_site(site, admin):

@@ -74,8 +74,8 @@ def test_checking_old_labels_asks_about_the_wrong_ones_first_and_lists_the_other
     project = admin.create(NAMES, strategy="check-suggestions")
     project.load(as_csv([(text, machine) for text, _, machine in made], ["text", "machine"]), **COLUMNS)
     site.assess()
-    listed = site.sql("SELECT text FROM disagreements JOIN items ON items.id = item_id")
-    assert len(listed) >= 15 and np.mean([text in wrong for (text,) in listed]) > 0.8
+    listed = [project.get(f"/items/{one['item_id']}") for one in project.get("/suggestions/disagreements")["items"]]
+    assert len(listed) >= 15 and np.mean([item["text"] in wrong for item in listed]) > 0.8
     asked = []
     for _ in range(15):
         asked.append((task := project.task())["item"]["text"])

@@ -78,6 +78,7 @@ def test_a_file_s_old_labels_are_checked_from_the_upload_to_the_end(site, admin,
     assert "That was the last likely error" in screen.words
     assert screen.number("corrected") == len(found)
     assert screen.number("remaining") < first.number("remaining")
+    assert "less likely" in screen.words
     assert project.get("/budget")["spent"] == (len(seen) if use == "check" else 0)
     link = html.unescape(re.search(r'href="([^"]*)">Download', screen.text)[1])
     with site.answering():
@@ -95,6 +96,8 @@ def test_the_model_s_several_labels_are_taken_with_one_choice(site, admin):
         " VALUES (1, 1, ',1,2,', 0.001, ',1,3,', '[1, 3]', 1)"
     )
     screen = open_queue(pages, project)
+    assert "only a few labels" in screen.words
+    assert "likely error" not in words(pages.get(project.path)).replace("Likely errors", "")
     assert "The model would add c. The model would remove b." in screen.words.replace(".The", ". The")
     screen.decide(decision="take")
     assert project.get("/items/1")["labels"] == ["a", "c"]

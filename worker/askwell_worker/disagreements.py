@@ -1,4 +1,4 @@
-"""Finding the unlabelled items whose suggestion is probably wrong, and storing the worst of each source."""
+"""Finding each source's least likely suggestions among the unlabelled items, and storing them."""
 
 from typing import Any
 
@@ -10,13 +10,24 @@ from askwell.db import insert_many
 from askwell.projects.label_sets import as_stored
 from askwell.suggestions.store import sources_of
 from askwell.suggestions.tables import Disagreement
+from askwell_worker.engine.arrays import Mask, Vectors
 from askwell_worker.engine.label_sets import are_sets
 from askwell_worker.engine.state import LearningState
 
 MAX_KEPT, MAX_SCANNED = 2000, 200_000  # of a source
-MAX_PROBABILITY = 0.3  # that the suggestion is right
 
 Row = tuple[int, int, Any, float]
+
+
+def _likeliest_other(probabilities: Vectors, suggested: Mask, *, multiple: bool) -> Mask:
+    """The marks that each item most likely has, if its suggestion is wrong. All three are (items, classes)."""
+    if not multiple:
+        other: Mask = np.eye(suggested.shape[1], dtype=bool)[np.where(suggested, -1, probabilities).argmax(axis=1)]
+        return other
+    other = probabilities >= 0.5
+    same = np.flatnonzero((other == suggested).all(axis=1))
+    other[same, np.abs(probabilities[same] - 0.5).argmin(axis=1)] ^= True
+    return other
 
 
 def find_disagreements(state: LearningState) -> list[Row]:
@@ -28,12 +39,11 @@ def find_disagreements(state: LearningState) -> list[Row]:
         item_ids = free[imitation.source.covers(free)][:MAX_SCANNED]
         right, probabilities = suggestions.check(imitation, state.pool.embeddings.rows_of(item_ids))
         worst = right.argsort()[:MAX_KEPT]
-        least = 0.5 if are_sets(state.examples.labels) else probabilities[worst].max(axis=1, keepdims=True)
-        given = probabilities[worst] >= least
-        differs = (given != imitation.source.marks_of(item_ids[worst])).any(axis=1)
-        for at in np.flatnonzero(differs & (right[worst] <= MAX_PROBABILITY)):
-            labels = as_stored(frozenset(classes[given[at]].tolist()))
-            rows.append((imitation.source.id, int(item_ids[worst[at]]), labels, float(right[worst[at]])))
+        suggested = imitation.source.marks_of(item_ids[worst]) > 0
+        others = _likeliest_other(probabilities[worst], suggested, multiple=are_sets(state.examples.labels))
+        for at, other in zip(worst, others, strict=True):
+            labels = as_stored(frozenset(classes[other].tolist()))
+            rows.append((imitation.source.id, int(item_ids[at]), labels, float(right[at])))
     return rows
 
 

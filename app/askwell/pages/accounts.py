@@ -17,10 +17,11 @@ from askwell.workflows.membership import change_account
 router = APIRouter()
 Typed = Annotated[str, Form(max_length=2000)]
 Ticked = Annotated[bool, Form()]
+_OWN_PAGE = re.compile(r"(/[\w-]+)+(\?[!-~]*)?", re.ASCII)  # a path and a query, so never another site
 
 
 def with_login(request: Request, login: str, then: str) -> Response:
-    response = redirect(request, then if re.fullmatch(r"(/[\w-]+)+(\?saved)?", then, re.ASCII) else "/")
+    response = redirect(request, then if _OWN_PAGE.fullmatch(then) else "/")
     response.set_cookie(
         LOGIN_COOKIE,
         login,

@@ -12,6 +12,7 @@ from askwell.exports.choice import Format, Rows, shown_files
 from askwell.items.tables import Use
 from askwell.jobs.service import failures, worker_alive
 from askwell.models.batch_predict import can_have_a_model
+from askwell.models.service import current_space
 from askwell.pages.review import LabelsForm, rows_of
 from askwell.projects.labels import labels_named
 from askwell.projects.schemas import MAX_LABELS, GivenLabels
@@ -75,7 +76,8 @@ def _page(
         corrected=likely_errors.count_corrected(db, project),
         last=likely_errors.last_decided(db, project, user_id=user_id),
         download=None if doubted else _download(db, project, sources[-1].name if sources else None),
-        checks_old_labels=bool(sources),
+        embedded=current_space(db, project.id).embedded,
+        too_few_labels=likely_errors.has_too_few_labels(db, project),
         can_check=bool(sources) or can_have_a_model(db, project),
         up_to_date=likely_errors.is_up_to_date(db, project),
         worker_alive=worker_alive(db),

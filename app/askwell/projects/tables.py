@@ -222,6 +222,11 @@ class Project(Base):
         return self.reserved == self.held == 0 and not self.can_start
 
     @property
+    def wants_answers(self) -> bool:
+        is_done = self.spent >= self.total or self.ended or self.goal_state == GoalState.REACHED
+        return self.state == ProjectState.ACTIVE and not self.needs_labels and not is_done
+
+    @property
     def remaining(self) -> int:
         return self.total - self.spent - self.reserved
 

@@ -20,6 +20,7 @@ from askwell.suggestions.tables import Disagreement, Suggestion, SuggestionSourc
 from askwell.text import Input
 
 MOST_AT_ONCE = 500
+MAX_PROBABILITY = 0.3  # that a listed suggestion is right
 
 
 class DisagreementsIn(Input):
@@ -51,6 +52,7 @@ def find(db: Session, project: Project, source: SuggestionSource) -> Disagreemen
         select(Item.id, own.scalar_subquery(), Disagreement.label_ids, Disagreement.suggestion_probability)
         .join_from(Disagreement, Item, Item.id == Disagreement.item_id)
         .where(Disagreement.source_id == source.id, published(), NEVER_ASKED)
+        .where(Disagreement.suggestion_probability <= MAX_PROBABILITY)
         .order_by(Disagreement.suggestion_probability, Item.id)
     )
     index = project.label_index

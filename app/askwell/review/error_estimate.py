@@ -25,7 +25,7 @@ class Prior(NamedTuple):
 
 # Set on TREC and SST-2 with 3% and 15% of the labels flipped. benchmarks/likely_errors.py checks them on other sets.
 OWN_LABELS = Prior(-3.3, 1.1, 1.4, 0.4)
-OLD_LABELS = Prior(-1.1, 1.0, 1.0, 0.3)
+OLD_LABELS = Prior(-1.5, 1.2, 1.0, 0.3)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session, aliased
 from askwell.accounts import trail
 from askwell.db import count
 from askwell.errors import Conflict
-from askwell.items.tables import LABELLED, Decider, Item, Status, published
+from askwell.items.tables import LABELLED, Decider, Item, Status, labelled_in, published
 from askwell.jobs.kinds import JobKind
 from askwell.jobs.service import standing_jobs
 from askwell.labelling import slots
@@ -36,6 +36,7 @@ from askwell.suggestions.store import label_reader, sources_of
 from askwell.suggestions.tables import Disagreement, SourceKind, Suggestion, SuggestionSource
 
 WORTH_A_LOOK = 0.2  # the least probability of being wrong with which a label is in the queue
+MIN_LABELLED = 50  # items. A model of fewer doubts mostly right labels
 
 
 class Doubted(NamedTuple):
@@ -144,9 +145,15 @@ def count_corrected(db: Session, project: Project) -> int:
     return corrected
 
 
+def has_too_few_labels(db: Session, project: Project) -> bool:
+    some = select(Item.id).where(labelled_in(project.id)).limit(MIN_LABELLED)
+    return len(db.scalars(some).all()) < MIN_LABELLED and not old_label_sources(db, project)
+
+
 def summary(db: Session, project: Project) -> Summary:
     """For the overview. It reads at most the few thousand labels that the worker has ranked."""
-    return Summary(to_look_at=len(queue_of(db, project).likely), corrected=count_corrected(db, project))
+    to_look_at = 0 if has_too_few_labels(db, project) else len(queue_of(db, project).likely)
+    return Summary(to_look_at=to_look_at, corrected=count_corrected(db, project))
 
 
 def count_verdicts(db: Session, project: Project) -> int:

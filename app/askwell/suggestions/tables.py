@@ -42,12 +42,12 @@ class Suggestion(Base):
 
 
 class Disagreement(Base):
-    """An item that nobody has labelled, whose suggestion the model finds unlikely. The worker keeps the worst ones."""
+    """An item that nobody has labelled, among those whose suggestion the model finds least likely."""
 
     __tablename__ = "disagreements"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     source_id: Mapped[int] = mapped_column(ForeignKey("suggestion_sources.id", ondelete="CASCADE"), primary_key=True)
     item_id: Mapped[int] = mapped_column(primary_key=True)  # no foreign key: it may outlive a removed file
-    label_ids: Mapped[LabelSet] = mapped_column(LabelSetType)  # what the model would give
+    label_ids: Mapped[LabelSet] = mapped_column(LabelSetType)  # the likeliest, other than the suggestion
     suggestion_probability: Mapped[float]  # that the suggestion is right

@@ -21,6 +21,7 @@ from askwell.web.rendering import is_htmx, redirect, render
 log = logging.getLogger(__name__)
 
 _STORAGE_ERRORS = (OperationalError, InternalError, OSError)  # a read-only PostgreSQL gives the second
+_MAX_KEPT_QUERY = 1000  # characters. Single sign-on keeps the address in a cookie
 _TITLES = {403: "Not allowed", 404: "Not found", 410: "This link no longer works"}
 
 
@@ -29,15 +30,20 @@ class ErrorOut(BaseModel):
     detail: str
 
 
+def _after_signing_in(request: Request) -> str:
+    path, query = request.scope["path"], request.url.query
+    if request.method != "GET":
+        return "/"
+    return f"{path}?{query}" if 0 < len(query) <= _MAX_KEPT_QUERY else path
+
+
 def error_response(request: Request, status: int, code: str, detail: str) -> Response:
     detail = printable(detail)
     if is_api(request) or is_htmx(request):
         headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}.get(status)
         return JSONResponse({"code": code, "detail": detail}, status, headers)
     if status == 401:
-        return redirect(
-            request, "/login?" + urlencode({"then": request.scope["path"] if request.method == "GET" else "/"})
-        )
+        return redirect(request, "/login?" + urlencode({"then": _after_signing_in(request)}))
     return render(request, "error.html", status=status, title=_TITLES.get(status, "That did not work"), detail=detail)
 
 

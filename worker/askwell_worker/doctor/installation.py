@@ -12,6 +12,7 @@ from askwell.errors import Conflict, Unavailable
 from askwell.kinds import OWN_ENCODERS
 from askwell.migrate import open_database
 from askwell.settings import Settings
+from askwell.strategies import ENDPOINT_GENERATOR
 from askwell_worker.engine.devices import choose_device
 from askwell_worker.engine.pretrained import ModelRole, find_model
 
@@ -57,6 +58,8 @@ def model_cache() -> str:
 def model(role: ModelRole, name: str) -> str:
     if name in OWN_ENCODERS.values():
         return f"{name}, which needs no download."
+    if name == ENDPOINT_GENERATOR:
+        return "The endpoint, which needs no download."
     if files := find_model(role, name):
         return f"{name} is on this machine, at revision {files.revision}."
     if is_offline_mode():
