@@ -8,7 +8,6 @@ until the search gives it a digit. Every stored answer is compared with the file
 
 import argparse
 import csv
-import shutil
 import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -17,7 +16,7 @@ from statistics import mean
 from playwright.sync_api import sync_playwright
 
 from benchmarks.overview_of_sets import read_sets
-from tests.browser.conftest import moving_on, open_screen, use_login
+from tests.browser.conftest import installed_chromium, moving_on, open_screen, use_login
 from tests.harness import Installation, Project, as_csv, ok, wait_for
 
 SHOWN_DIGIT = """name => {
@@ -63,7 +62,7 @@ def main():
             project = Project(admin, ok(admin.call("POST", "/projects", settings))["id"])
             added = project.load(as_csv([[text] for text in truth], ["text"]))["added"]
             wait_for(lambda: project.get("/status")["embedded"] == added, 900)  # or the script outruns the encoder
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page = playwright.chromium.launch(executable_path=installed_chromium()).new_page()
             use_login(page, admin)
             open_screen(page, project)
             reach = Counter(tick(page, label["name"]) for label in labels)

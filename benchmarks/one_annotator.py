@@ -5,7 +5,6 @@ python -m benchmarks.one_annotator --data FOLDER --label-studio studio/bin/label
 """
 
 import argparse
-import shutil
 import tempfile
 import time
 from itertools import cycle
@@ -20,6 +19,7 @@ from benchmarks import label_studio
 from benchmarks.earlier import run_in
 from benchmarks.files import send, write_file
 from benchmarks.many_annotators import annotators, as_a_team
+from tests.browser.conftest import installed_chromium
 from tests.harness import Installation, as_csv, ok, read_labelled, wait_for
 
 LABELS, PRESSES, SMALL = 300, 20, 7000
@@ -55,7 +55,7 @@ def key_press(url, path, cookies, selector, *keys):
     """The median in milliseconds, and the kilobytes of script that the page loaded."""
     with sync_playwright() as playwright:
         rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[rules]).new_page()
+        page = playwright.chromium.launch(executable_path=installed_chromium(), args=[rules]).new_page()
         page.context.add_cookies([{"name": name, "value": value, "url": url} for name, value in cookies.items()])
         # That path would have Label Studio's server call out. Routing requests instead would slow them all.
         (session := page.context.new_cdp_session(page)).send("Network.enable")

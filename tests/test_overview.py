@@ -92,12 +92,12 @@ def test_the_next_step_leads_a_team_from_an_empty_project_to_its_export(site, ad
 def test_a_later_file_is_the_next_step_until_the_usual_labelling_goes_on(site, admin):
     project = admin.create(CLASSES)
     project.load(as_csv(DEMO[:8]), use="seed")
-    project.load(as_csv([[text] for text, _ in DEMO[8:20]], ["text"]), name="week.csv")
+    project.load(as_csv([[text] for text, _ in DEMO[8:40]], ["text"]), name="week.csv")
     admin.sign_in()
     assert next_step(project) == ("see_file", "See the newest file's result")
     ok(project.call("POST", f"/items/{project.item(DEMO[8][0])['id']}/queue"))
     assert next_step(project) == ("label_queued", "Label 1 queued item")
-    for step in ("see_file", "label"):
+    for step in ["see_file"] * 25 + ["label"]:
         task = project.task()
         ok(project.answer(task, TRUTH[task["item"]["text"]]))
         assert next_step(project)[0] == step

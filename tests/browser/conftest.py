@@ -24,12 +24,15 @@ UNTIL_FOUND = """selector => new Promise((found, failed) => {
 })"""
 
 
-@pytest.fixture(scope="package")
-def browser(request):
+def installed_chromium():
     # The headless shell has no windows of its own, which the whole browser draws for every test.
     names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
-    found = next(filter(None, map(shutil.which, names)), None)
-    if not found:
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@pytest.fixture(scope="package")
+def browser(request):
+    if not (found := installed_chromium()):
         lacks(request, "Chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=found)

@@ -21,6 +21,9 @@ from askwell.projects.tables import GoalState, Project
 from askwell.review.likely_errors import old_label_sources
 from askwell.review.waiting import waiting
 
+# Whoever answers a file's doubtful rows also meets a few draws of the random sample, and goes a little past the end.
+MOVED_ON_AFTER = 25  # answers
+
 
 def later_file(db: Session, project: Project) -> Import | None:
     """The newest file, if it brought items to label and is not the project's first."""
@@ -35,8 +38,8 @@ def _has_new_file(db: Session, project: Project) -> bool:
         return False
     charged = select(LedgerEntry.created_at).join(Task, Task.id == LedgerEntry.task_id).join(Query)
     usual = charged.where(LedgerEntry.project_id == project.id, Query.rank != FIRST)
-    last_answer = db.scalar(usual.order_by(LedgerEntry.id.desc()).limit(1))
-    return last_answer is None or last_answer < file.created_at
+    answered_at = db.scalar(usual.order_by(LedgerEntry.id.desc()).offset(MOVED_ON_AFTER - 1).limit(1))
+    return answered_at is None or answered_at < file.created_at
 
 
 def _has_questions(db: Session, project: Project, user_id: int) -> bool:

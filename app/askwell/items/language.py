@@ -15,7 +15,7 @@ LIKELY = 0.2  # the probability from which a text counts towards a language
 CLEAR = 0.35  # the mean probability below which the texts are in no language
 DETECTED_CHARACTERS = 80  # of each text, which is what the detector reads
 READ_CHARACTERS = 1500  # about what an encoder reads of one text
-# Characters a second on one core, as in docs/benchmarks.md.
+# Characters a second on one core, as in docs/speed.md.
 PRETRAINED_RATE, TFIDF_RATE = 15_000, 500_000
 LARGER_SLOWDOWN = 3.5
 _NOT_A_WORD = re.compile(r"[!-~]*[0-9/@_][!-~]*")  # a number, a code or an address
