@@ -87,7 +87,7 @@ OPENED = {
         *("POST /models/{model_id}", "PATCH /api/v1/models/{model_id}", f"GET /api/v1{P}/models/recommended"),
         f"GET /api/v1{P}/suggestions/runs",
         *(f"{method} {prefix}{P}/themes" for method in ("GET", "POST") for prefix in ("", "/api/v1")),
-        *(f"POST /api/v1{P}/predict", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
+        *(f"POST /api/v1{P}/predict", f"POST {P}/model/try", f"GET {P}/generator", f"POST {P}/generator/{{view}}"),
         *(f"GET {P}/questions", f"GET {P}/questions/{{query_id}}", f"POST {P}/questions/{{query_id}}"),
         *(f"GET {prefix}{P}/items/{{item_id}}/image" for prefix in ("", "/api/v1")),
     ],

@@ -164,6 +164,17 @@ def test_labelling_many_charges_what_was_shown_and_undoing_it_restores_each_item
     assert is_sound(site)
 
 
+def test_a_row_s_label_is_undone_and_refunded_but_only_by_who_gave_it(site, admin):
+    project, pages = with_items(admin, 2), admin.sign_in()
+    row = pages.post(f"{project.path}/items/1?do=label&listed=true", data={"label": "yes"})
+    address = html.unescape(re.search(r'hx-post="([^"]*do=undo[^"]*)"', row.text)[1])
+    assert project.join("other", "researcher").person.sign_in().post(address).status_code == 409
+    assert project.get("/budget")["spent"] == 1
+    assert "Undo" not in words(pages.post(address))
+    assert (project.get("/items/1")["status"], project.get("/budget")["spent"]) == ("unlabelled", 0)
+    assert is_sound(site)
+
+
 def test_labelling_many_is_all_or_nothing_within_the_budget(admin):
     project, pages = with_items(admin, 3, budget=2), admin.sign_in()
     wanted = {"item_ids": "1,2,3", "label": "no", "cost": 3}

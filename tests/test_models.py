@@ -221,3 +221,12 @@ def test_the_form_names_the_language_and_preselects_an_encoder_for_it(site, admi
         assert chosen in re.search(r'name="text_encoder">.*?value="([^"]+)" selected>[^<]+under a minute', page)[1]
         assert ("unlikely to write good" in page) == (language == "German")
     assert ok(admin.create().send(german))["language"] == "German"
+
+
+def test_the_model_s_page_predicts_a_typed_text_as_the_api_does(site, admin):
+    project, pages = seeded(admin), admin.sign_in()
+    with site.answering():
+        (predicted,) = ok(project.predict(NEW[:1]))["predictions"]
+        shown = pages.post(f"{project.path}/model/try", data={"text": NEW[0]}).text
+    assert "A text of your own" in pages.get(f"{project.path}/model").text
+    assert f'chosen">{predicted["label"]}</bdi> <span>{max(predicted["probabilities"].values()):.0%}' in shown

@@ -7,6 +7,8 @@ from askwell.goals.tables import GoalStatus
 from askwell.models.tables import ModelVersion
 from askwell.progress.service import CurvePoint, Progress
 
+_FORECAST_FROM_RECALL = 0.5  # until finds thin out, nothing shows how many are left
+
 
 def percent(share: float) -> str:
     return f"{100 * share:.4g}%"
@@ -78,8 +80,10 @@ def _claim(goal: GoalSpec, status: GoalStatus, *, reached: bool) -> str:
             finds = f"{found:,} “{goal.label}” found in {counted(read, 'item')} read"
             if bound == 1:
                 return f"{finds}. That is all that there are."
-            guess = f"probably about {estimate:.0%}, and " if estimate and not reached else ""
-            return f"{finds}. That is {guess}at least {at_least(bound)} of all that there are."
+            is_early = estimate is not None and estimate < _FORECAST_FROM_RECALL and not reached
+            guess = f"probably about {estimate:.0%}, and " if estimate and not reached and not is_early else ""
+            rough = " Finds still come fast, so any forecast is rough." if is_early else ""
+            return f"{finds}. That is {guess}at least {at_least(bound)} of all that there are.{rough}"
     return f"Every label's share is known to within {points(bound)}."
 
 

@@ -6,7 +6,8 @@ from askwell.errors import Conflict
 from askwell.jobs import service as jobs
 from askwell.jobs.kinds import InspectParams
 from askwell.jobs.waiting import ask_worker
-from askwell.models import downloads, trainings
+from askwell.models import downloads, predicting, trainings
+from askwell.models.inputs import PredictItem
 from askwell.models.tables import FINETUNED, Training
 from askwell.projects.settings import ProjectPatch
 from askwell.text import Note, validated
@@ -24,6 +25,15 @@ def pin(
 ) -> Response:
     downloads.pin(db, settings, model=model, pinned=pinned)
     return redirect(request, f"/projects/{model.project_id}/model?saved")
+
+
+@router.post("/projects/{project_id}/model/try", dependencies=WORKER_TURN)
+def try_text(
+    request: Request, project: ResearchProject, text: Annotated[str, Form()], db: Db, settings: AppSettings
+) -> Response:
+    item = validated(PredictItem, {"text": text})
+    found = predicting.predict(db, settings, project=project, items=[item], version=None)
+    return render(request, "models/_tried.html", prediction=found["predictions"][0])
 
 
 def _page_of(training: Training) -> str:

@@ -10,6 +10,7 @@ from askwell.db import writing
 from askwell.formats.drafts import labels_in
 from askwell.formats.form_preview import preview_for_form
 from askwell.formats.records import Options
+from askwell.goals.sentences import title_of
 from askwell.items import uploads
 from askwell.items.contents import features_of
 from askwell.items.service import imports_in
@@ -40,7 +41,7 @@ router = APIRouter()
 def projects_page(request: Request, me: Me, db: Db) -> Response:
     projects = db.scalars(service.visible_projects(me).order_by(Project.id.desc()))
     cards = [(p, current_budget(db, p), service.role_of(db, project_id=p.id, user=me)) for p in projects.all()]
-    return render(request, "projects/list.html", cards=cards)
+    return render(request, "projects/list.html", cards=cards, title_of=title_of)
 
 
 @router.get("/projects/new")

@@ -165,14 +165,17 @@ def act_on_item(
     item: ResearchItem,
     me: Me,
     db: Db,
-    do: Annotated[Literal["label", "gold", "ungold", "queue", "unqueue", "resolve"], Query()],
+    do: Annotated[Literal["label", "undo", "gold", "ungold", "queue", "unqueue", "resolve"], Query()],
     form: Annotated[ItemForm, Form()],
     ruling_id: Annotated[int | None, Query(ge=0, le=MAX_ID)] = None,
     listed: bool = False,
 ) -> Response:
     """Gives the item as it is now, for its own page or for a list, and the counts on Review's chips."""
+    ruled = False
     if do == "label":
-        rulings.rule(db, item=item, given=form.ruling(), user_id=me.id, seen_id=ruling_id)
+        ruled = rulings.rule(db, item=item, given=form.ruling(), user_id=me.id, seen_id=ruling_id) is not None
+    elif do == "undo":
+        rulings.undo(db, item=item, ruling_id=ruling_id or 0, user_id=me.id)
     elif do == "queue":
         asking.send_to_queue(db, item=item)
     elif do == "unqueue":
@@ -182,5 +185,5 @@ def act_on_item(
     else:
         rulings.set_gold(db, item=item, gold=do == "gold", user_id=me.id)
     history = history_of(db, project, item)
-    rows = rows_of(db, project, [item])
-    return render(request, "review/_changed.html", listed=listed, history=history, waiting=waiting(db, project), **rows)
+    shown = rows_of(db, project, [item]) | {"listed": listed, "history": history, "just_ruled": ruled}
+    return render(request, "review/_changed.html", waiting=waiting(db, project), **shown)

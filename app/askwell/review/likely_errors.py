@@ -12,13 +12,11 @@ from typing import NamedTuple
 from sqlalchemy import exists, func, select
 from sqlalchemy.orm import Session, aliased
 
-from askwell.accounts import trail
 from askwell.db import count
 from askwell.errors import Conflict
 from askwell.items.tables import LABELLED, Decider, Item, Status, labelled_in, published
 from askwell.jobs.kinds import JobKind
 from askwell.jobs.service import standing_jobs
-from askwell.labelling import slots
 from askwell.labelling.tables import Ruling
 from askwell.models.findings import SUSPECTED
 from askwell.models.service import current_space
@@ -194,16 +192,13 @@ def last_decided(db: Session, project: Project, *, user_id: int) -> tuple[Ruling
 def undo(db: Session, *, project_id: int, ruling_id: int, user_id: int) -> Doubted | None:
     """Takes back one's own verdict. Gives the likely error as it was shown, unless the labels have changed since."""
     with editing(db, project_id) as project:
-        slots.expire_leases(db, project)
-        own = select(Verdict, Item).join_from(Verdict, Ruling).join(Item).where(Ruling.user_id == user_id)
+        own = select(Verdict, Item).join_from(Verdict, Ruling).join(Item)
         if (row := db.execute(own.where(Ruling.id == ruling_id, Ruling.project_id == project.id)).first()) is None:
-            raise Conflict("cannot_undo", "This has been undone already, or was someone else's decision.")
+            raise Conflict("cannot_undo", "This has been undone already.")
         verdict, item = row
         shown = Doubted(
             item.id, verdict.old_label, verdict.label_ids, verdict.model_label_ids, verdict.label_probability
         )
-        if not rulings.revoke(db, project, [ruling_id], user_id=user_id):
-            raise Conflict("cannot_undo", "It has been ruled on or made a gold check since. Change it on its page.")
-        trail.record(db, project.id, "labelling undone", item=item.id)
+        rulings.undo(db, item=item, ruling_id=ruling_id, user_id=user_id)
         in_use = shown.label_ids | shown.model_label_ids <= project.label_index.oldest_ids.keys()
         return shown if in_use and _is_as_shown(item, shown) else None

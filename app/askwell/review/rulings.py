@@ -126,6 +126,18 @@ def revoke(db: Session, project: Project, ruling_ids: Sequence[int], *, user_id:
     return len(rulings)
 
 
+def undo(db: Session, *, item: Item, ruling_id: int, user_id: int) -> None:
+    """Takes back one's own ruling on an item, and refunds it."""
+    with editing(db, item.project_id) as project:
+        slots.expire_leases(db, project)
+        own = select(Ruling.id).where(Ruling.id == ruling_id, Ruling.item_id == item.id, Ruling.user_id == user_id)
+        if db.scalar(own) is None:
+            raise Conflict("cannot_undo", "This has been undone already, or was someone else's decision.")
+        if not revoke(db, project, [ruling_id], user_id=user_id):
+            raise Conflict("cannot_undo", "It has been ruled on or made a gold check since. Change it on its page.")
+        trail.record(db, project.id, "labelling undone", item=item.id)
+
+
 def changes_nothing(item: Item, ruled: Vote, rules: Rules) -> bool:
     """Whether the same ruling stands already."""
     nothing_new = rules.unknown(item.label_ids, item.newest_label_id) <= rules.unknown_to(ruled)
