@@ -127,7 +127,7 @@ def weekly(user, data):
         user.look(f"week-{week}-overview")
         user.press("See the newest file's result")
         back = user.download("Download")
-        assert [row["title"] for row in back] == [row["title"] for row in own]
+        assert [key_of(row["title"]) for row in back] == [key_of(row["title"]) for row in own]
         right += [row["askwell_label"] == given["label"] for row, given in zip(back, own, strict=True)]
     return f"{first} actions for the first week. {sum(right) / len(right):.0%} of two later files' rows are right"
 

@@ -185,5 +185,5 @@ def act_on_item(
     else:
         rulings.set_gold(db, item=item, gold=do == "gold", user_id=me.id)
     history = history_of(db, project, item)
-    shown = rows_of(db, project, [item]) | {"listed": listed, "history": history, "just_ruled": ruled}
+    shown: dict[str, Any] = rows_of(db, project, [item]) | {"listed": listed, "history": history, "just_ruled": ruled}
     return render(request, "review/_changed.html", waiting=waiting(db, project), **shown)
