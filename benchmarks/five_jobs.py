@@ -91,12 +91,6 @@ class User:
             given += 1
             self.answers += 1
 
-    def begin(self):
-        """The script answers far faster than anyone reads, so it first lets the encoder finish."""
-        self.page.get_by_role("button", name="Label the first items").wait_for()
-        self.page.get_by_text("Labelling does not wait for this").wait_for(state="detached")
-        self.press("Label the first items")
-
     def back_to_overview(self):
         self.press("Overview", "link")
 
@@ -107,7 +101,7 @@ def weekly(user, data):
     user.upload("week-1.csv", only(rows[:300], *columns))
     user.fill("[name=labels]", "bug\nfeature\nquestion")
     user.press("Create project")
-    user.begin()
+    user.press("Label the first items")
     user.label(truth, 100)
     first, right = user.actions, []
     for week in (2, 3):
@@ -168,7 +162,9 @@ def review(user, data):
     user.upload("search.csv", only(rows, "title", "abstract"))
     user.fill("[name=labels]", "\n".join(sorted(set(truth.values()), reverse=True)))
     user.press("Create project")
-    user.begin()
+    for state in ("attached", "detached"):  # a check needs the encoder to be done, and the script would outrun it
+        user.page.get_by_role("progressbar", name="Embedding").wait_for(state=state)
+    user.press("Label the first items")
     user.label(truth)
     user.back_to_overview()
     user.look("review-done")
@@ -218,7 +214,7 @@ def machine_labels(user, data):
     user.upload("headlines.csv", only(rows, "text", "suggestion", "confidence"))
     user.look("new-project")
     user.press("Create project")
-    user.begin()
+    user.press("Label the first items")
     user.label(truth)
     user.back_to_overview()
     user.look("goal-reached")
