@@ -222,7 +222,7 @@ class Project(Base):
         return self.reserved == self.held == 0 and not self.can_start
 
     @property
-    def wants_answers(self) -> bool:
+    def offers_labelling(self) -> bool:
         is_done = self.spent >= self.total or self.ended or self.goal_state == GoalState.REACHED
         return self.state == ProjectState.ACTIVE and not self.needs_labels and not is_done
 
